@@ -1,0 +1,1 @@
+"""The science: plain functions over arrays, which know nothing of sessions or files."""
