@@ -1,0 +1,88 @@
+"""How fast the head turns, from any sensor, and gaze with that turning taken out.
+
+Rates are n × 3, in deg/s about the head's own axes (x forward, y left, z up), as a gyroscope gives them.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gazekin.core.data.geometry import to_angles, to_directions
+from gazekin.core.data.stream import usual_period
+from gazekin.core.methods import kinematics
+from gazekin.core.methods.events import gaps_after
+from gazekin.core.methods.resample import interpolate
+
+MAX_HEAD_SPEED = 1500.0
+"""deg/s. Anything faster is a tracker resetting its heading."""
+
+
+def rates_from_rotations(
+    times: np.ndarray, rotations: np.ndarray, in_world: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Times halfway between the samples, and the turning rate there, from quaternions."""
+    back = kinematics.inverse(rotations[:-1])
+    turns = kinematics.multiply(rotations[1:], back) if in_world else kinematics.multiply(back, rotations[1:])
+    return rates_from_turns(times, kinematics.to_rotation_vector(turns))
+
+
+def rates_from_turns(times: np.ndarray, turns_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same, from the rotation vector between each sample and the next."""
+    rates = turns_deg / np.diff(times)[:, None]
+    rates[gaps_after(times, 2 * usual_period(times))] = np.nan
+    rates[np.linalg.norm(rates, axis=1) > MAX_HEAD_SPEED] = np.nan
+    return (times[1:] + times[:-1]) / 2, rates
+
+
+def best_rotations(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The matrices (... × 3 × 3) that best turn vectors `source` onto `target` (... × vectors × 3)."""
+    left, _, right = np.linalg.svd(np.swapaxes(target, -1, -2) @ source)
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    return left @ right
+
+
+def rates_from_markers(times: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turning rates of a rigid cluster (n × markers × 3), from the markers seen in both of two frames.
+
+    Nothing says which way the cluster faces, so these are about the world's axes: z is the head's
+    yaw while it is upright, and the overall speed is exact.
+    """
+    seen = np.isfinite(markers).all(axis=2, keepdims=True)
+    both = seen[1:] & seen[:-1]
+    count = both.sum(axis=1, keepdims=True)
+
+    def centred(points: np.ndarray) -> np.ndarray:
+        points = np.where(both, points, 0.0)
+        return (points - points.sum(axis=1, keepdims=True) / np.maximum(count, 1)) * both
+
+    matrices = best_rotations(centred(markers[:-1]), centred(markers[1:]))
+    turns = kinematics.to_rotation_vector(kinematics.from_matrix(matrices))
+    turns[count.ravel() < 3] = np.nan
+    return rates_from_turns(times, turns)
+
+
+def without_head_motion(
+    times: np.ndarray, gaze_deg: np.ndarray, head_times: np.ndarray, head_rates: np.ndarray
+) -> np.ndarray:
+    """Eye-in-head gaze, less the movement that holding it on a far, still point would have needed.
+
+    The result stands still during a fixation however the head turns. Only differences between
+    nearby samples mean anything: summing steps avoids the poles and the wrap of world angles.
+    """
+    if len(times) < 2 or len(head_times) < 2:
+        return gaze_deg
+    turned = np.cumsum(np.nan_to_num(head_rates[1:] + head_rates[:-1]) / 2 * _steps(head_times), axis=0)
+    turned = interpolate(
+        head_times, np.vstack([np.zeros(3), turned]), np.clip(times, *head_times[[0, -1]]), np.inf
+    )
+    looking = to_directions(np.nan_to_num(gaze_deg[:-1]))
+    still_point = kinematics.rotate(kinematics.from_rotation_vector(-np.diff(turned, axis=0)), looking)
+    drift = np.cumsum(to_angles(still_point) - to_angles(looking), axis=0)
+    return gaze_deg - np.vstack([np.zeros(2), drift])
+
+
+def _steps(times: np.ndarray) -> np.ndarray:
+    """The time between samples as a column. Across a gap the turning is unknown, so it counts for nothing."""
+    steps = np.diff(times)
+    steps[gaps_after(times, 2 * usual_period(times))] = 0
+    return steps[:, None]
