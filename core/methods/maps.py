@@ -19,7 +19,7 @@ def inside(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def grid_cells(points: np.ndarray, shape: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
-    """The number of each point's cell, row by row, on a `grid` (rows, columns). Outside points are dropped."""
+    """Each point's cell, counted row by row on a `grid` (rows, columns). Outside points are dropped."""
     points = points[inside(points, shape)]
     rows = (points[:, 1] * grid[0] / shape[0]).astype(int)
     columns = (points[:, 0] * grid[1] / shape[1]).astype(int)
@@ -69,7 +69,7 @@ def random_map_divergences(
     variance: float = PAPER_VARIANCE,
     floor: float = KL_FLOOR,
 ) -> np.ndarray:
-    """KL(saliency ‖ random map) for `maps` maps, each of that many uniform fixations, smoothed like real ones."""
+    """KL(saliency ‖ random map) for `maps` maps of that many uniform fixations, smoothed as usual."""
     cells = saliency.size
     batch = max(1, 50_000 // cells)
     divergences = []
@@ -98,16 +98,21 @@ def nss(saliency: np.ndarray, points: np.ndarray) -> float:
     """Normalised scanpath saliency: the mean z-score of the map at the fixations."""
     spread = saliency.std(dtype=float)
     fixated = saliency.ravel()[grid_cells(points, saliency.shape, saliency.shape)]
-    return float((fixated.mean(dtype=float) - saliency.mean(dtype=float)) / spread) if spread > 0 else 0.0
+    return (
+        float((fixated.mean(dtype=float) - saliency.mean(dtype=float)) / spread) if np.ptp(saliency) else 0.0
+    )
 
 
 def auc_judd(saliency: np.ndarray, points: np.ndarray) -> float:
-    """Area under the ROC curve of fixated against all other pixels. Ties count half, so a flat map gets .5."""
+    """Area under the ROC curve of fixated against other pixels, with a threshold at each fixated value."""
     cells = grid_cells(points, saliency.shape, saliency.shape)
     fixated = saliency.ravel()[cells]
-    others = np.sort(np.delete(saliency.ravel(), cells))
-    below = np.searchsorted(others, fixated, "left") + np.searchsorted(others, fixated, "right")
-    return float(below.mean() / (2 * len(others))) if len(others) else 0.5
+    thresholds = np.unique(fixated)[::-1]
+    hits, false_alarms = (
+        np.r_[0, 1 - np.searchsorted(np.sort(values), thresholds) / max(len(values), 1), 1]
+        for values in (fixated, np.delete(saliency.ravel(), cells))
+    )
+    return float(np.trapezoid(hits, false_alarms))
 
 
 def cc(saliency: np.ndarray, density: np.ndarray) -> float:

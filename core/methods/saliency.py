@@ -110,11 +110,12 @@ def _intensity(rgb: np.ndarray) -> np.ndarray:
     return (rgb[..., 0] + rgb[..., 1] + rgb[..., 2]) / 3
 
 
-def _opponents(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Red-green and blue-yellow, freed of brightness except in the dark, where hue is noise."""
+def _opponents(rgb: np.ndarray) -> list[np.ndarray]:
+    """Red, green, blue and yellow against their opponents, freed of brightness except in the dark."""
     red, green, blue = rgb[..., 0], rgb[..., 1], rgb[..., 2]
     brightness = np.maximum(np.maximum(red, green), np.maximum(blue, 0.25))
-    return (red - green) / brightness, (blue - np.minimum(red, green)) / brightness
+    axes = (red - green) / brightness, (blue - np.minimum(red, green)) / brightness
+    return [np.maximum(side * axis, 0) for axis in axes for side in (1, -1)]
 
 
 def _pyramid(finest: np.ndarray) -> list[np.ndarray]:

@@ -1,0 +1,3 @@
+"""The analyses of the drawing paper."""
+
+ANALYSES = ()
