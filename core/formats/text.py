@@ -148,7 +148,7 @@ class TextTable:
 
     def column(self, *names: str) -> pl.Series:
         """Text without the spaces around it. Empty cells are null."""
-        return self.cells[self.require(*names)].str.strip_chars().replace("", None)
+        return self.cells[self.require(*names)].str.strip_chars().str.normalize("NFC").replace("", None)
 
     def texts(self, *names: str) -> np.ndarray:
         return self.column(*names).fill_null("").to_numpy()
@@ -156,8 +156,8 @@ class TextTable:
     def equals(self, name: str, *texts: str) -> np.ndarray:
         """A mask of the rows whose cell is one of some texts, in any case."""
         cells = self.cells[self.require(name)].fill_null("")
-        wanted = {text.casefold() for text in texts}
-        return cells.is_in([each for each in cells.unique() if each.strip().casefold() in wanted]).to_numpy()
+        wanted = set(map(_folded, texts))
+        return cells.is_in([each for each in cells.unique() if _folded(each) in wanted]).to_numpy()
 
     def runs(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
         """The first row of each run of equal cells, and its text."""
@@ -227,17 +227,20 @@ class TextTable:
             plain = cells.str.replace(",", ".", literal=True)
             if plain.cast(pl.Float64, strict=False).null_count() == cells.null_count():
                 return plain
+        if unit := re.search(r"[\W_]([^\W\d_]+|°|%)\W?$", name):
+            cells = cells.str.strip_suffix(unit[1])
         cells = _tidy(cells)
         proven = [mark for mark in ".," if _proves_decimal(cells, mark)]
         if len(proven) == 2:
             return cells.str.replace(",", ".", literal=True)
-        mark = proven[0] if proven else self.layout.decimal
-        if not mark and self.layout.separator == ";" and not cells.str.contains(r",.*,|\.").any():
+        repeated = [other for each, other in (".,", ",.") if cells.str.contains(f"[{each}].*[{each}]").any()]
+        mark = (*proven, *repeated, self.layout.decimal)[0]
+        if not mark and self.layout.separator == ";" and not cells.str.contains(r"\.").any():
             mark = ","  # Spreadsheets separate by semicolons because the comma is their decimal mark.
         if not mark:
             self._refuse(
                 name,
-                cells.str.contains(r"^[^,]*,[^,]*$") & ~cells.str.contains(",.*,").any(),
+                cells.str.contains(r"^[-+]?\d+,\d+$"),
                 "may have a decimal comma or a thousands comma",
                 "Save the file with decimal points and no thousands marks.",
             )
@@ -253,6 +256,10 @@ class TextTable:
             raise ReadError(
                 self.path, f"Line {self.lines[rows[0]]}, column '{name}': '{cell}' {problem}", remedy
             )
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".")
 
 
 def _tidy(cells: pl.Series) -> pl.Series:

@@ -33,6 +33,8 @@ class Layout:
     first_line: int
     decimal: str
     """The decimal mark that the first rows prove, or empty."""
+    numeric: bool
+    """Whether most cells of the first rows are numbers."""
 
 
 @lru_cache(maxsize=4096)
@@ -151,7 +153,8 @@ def _layout(lines: Sequence[str], separator: str, header_line: int | None) -> La
         if first < len(lines) and _is_units(units := split(lines[first], separator)):
             names, first = _with_units(names, units), first + 1
     cells = [cell for line in islice(lines, first, first + _JUDGED_LINES) for cell in split(line, separator)]
-    return Layout(separator, _distinct(names), header_line, first, _decimal_mark(cells))
+    numeric = _count_numbers(cells) > _count_words(cells)
+    return Layout(separator, _distinct(names), header_line, first, _decimal_mark(cells), numeric)
 
 
 def _under_groups(names: list[str], groups: list[str]) -> list[str]:
