@@ -1,4 +1,4 @@
-"""Finding the pictures that a recording names, and their sizes."""
+"""Finding the pictures that a recording names."""
 
 from __future__ import annotations
 
@@ -6,24 +6,8 @@ import os
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from gazekin.core.errors import ReadError
-
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 PICTURE_FOLDERS = ("images", "image", "img", "stimuli", "stimulus", "stim", "pictures", "media", "library")
-_EXIF_ORIENTATION = 0x0112
-
-
-def picture_size(path: Path) -> tuple[int, int]:
-    """Width and height as shown, from the file's header."""
-    from PIL import Image
-
-    try:
-        with Image.open(path) as picture:
-            turned = picture.format != "PNG" and picture.getexif().get(_EXIF_ORIENTATION, 1) > 4
-            return (picture.height, picture.width) if turned else picture.size
-    except (OSError, Image.DecompressionBombError) as error:
-        problem = "It is not a picture, or is damaged or too large"
-        raise ReadError(path, problem, "Save it again as PNG or JPEG.") from error
 
 
 def stimulus_name(text: str) -> str:

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from gazekin.core.data.geometry import Screen
+from gazekin.core.data.picture import picture_size
 from gazekin.core.data.recording import Box, Showing
 from gazekin.core.data.tier import Tier
 from gazekin.core.errors import ReadError
-from gazekin.core.formats.pictures import Pictures, picture_size, stimulus_name
+from gazekin.core.formats.pictures import Pictures, stimulus_name
 
 NOMINAL_DISTANCE_MM = 600.0
 """The file gives pixels per degree but no distance. Degrees come out the same for any distance."""

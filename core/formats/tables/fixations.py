@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gazekin.core.data.geometry import Screen
+from gazekin.core.data.picture import picture_size
 from gazekin.core.data.recording import Recording, Showing
 from gazekin.core.data.tier import FIXATIONS, Tier
 from gazekin.core.errors import ReadError
@@ -16,7 +17,6 @@ from gazekin.core.formats.pictures import (
     PICTURE_FOLDERS,
     PICTURE_SUFFIXES,
     Pictures,
-    picture_size,
     stimulus_name,
 )
 from gazekin.core.formats.tables.mapping import TICKS_PER_SECOND

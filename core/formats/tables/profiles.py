@@ -15,7 +15,6 @@ from gazekin.core.formats.text import read_text
 from gazekin.core.formats.text_layout import key
 from gazekin.core.paths import RESOURCES, user_folder, written_whole
 
-
 SHARE_OF_COLUMNS = 0.8
 
 
@@ -56,8 +55,7 @@ def save_profile(name: str, mapping: Mapping) -> Path:
     mapping.check(timed=True)
     path = user_folder("profiles") / f"{name}.json"
     with written_whole(path) as partial:
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(mapping)) + b"
-")
+        partial.write_bytes(msgspec.json.format(msgspec.json.encode(mapping)) + b"\n")
     return path
 
 
@@ -70,7 +68,9 @@ def fitting_profiles(names: Sequence[str]) -> dict[str, Mapping]:
     for name, path in reversed(profile_files().items()):
         with suppress(ReadError):  # A broken profile says so when it is asked for by name.
             mapping = load_profile(path)
-            needed = {key(each) for each, column in mapping.columns.items() if column.role not in SHARED_ROLES}
+            needed = {
+                key(each) for each, column in mapping.columns.items() if column.role not in SHARED_ROLES
+            }
             known = set(map(key, mapping.columns))
             if needed <= present and len(known & present) >= SHARE_OF_COLUMNS * len(known | present):
                 fitting[name] = mapping

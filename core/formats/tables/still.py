@@ -5,9 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from gazekin.core.data.geometry import Screen
+from gazekin.core.data.picture import picture_size
 from gazekin.core.data.recording import Recording, Showing
 from gazekin.core.formats.base import Candidate, Format, bare_name
-from gazekin.core.formats.pictures import PICTURE_SUFFIXES, picture_size
+from gazekin.core.formats.pictures import PICTURE_SUFFIXES
 from gazekin.core.progress import Progress, silent
 
 NAME = "Picture"
