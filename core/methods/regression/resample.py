@@ -1,0 +1,77 @@
+"""Streams of any rate brought onto one grid of frames, without bridging what was lost."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gazekin.core.data.stream import usual_period
+from gazekin.core.methods import kinematics
+
+GAP_PERIODS = 1.75
+"""A step longer than this many samples, and this many frames, is a gap."""
+
+COVERED = 0.9
+"""The share of a frame that needs data. Less than all, so that rounded timestamps lose no frames."""
+
+
+def resample(
+    times: np.ndarray, values: np.ndarray, grid: np.ndarray, rate_hz: float, *, causal: bool = False
+) -> np.ndarray:
+    """Values (n × channels) at the grid's frames, and NaN where a frame touches lost data.
+
+    A faster stream is averaged over each frame, which is the low-pass filter. A longer filter would mix the
+    next frame into this one. A slower stream is interpolated; with `causal` it is also delayed, so that
+    no frame reads a sample from beyond the next frame.
+    """
+    period = usual_period(times)
+    if period * rate_hz < 1.1:
+        return _frame_means(times, values, grid, 1 / rate_hz, period)
+    before, share = _between(times, grid - causal * (period - 1 / rate_hz), period)
+    return values[before] + share[:, None] * (values[before + 1] - values[before])
+
+
+def resample_rotations(
+    times: np.ndarray, rotations: np.ndarray, grid: np.ndarray, rate_hz: float
+) -> np.ndarray:
+    """Quaternions (n × joints × 4) at the grid's frames: their mean over a frame, or slerp between samples."""
+    period = usual_period(times)
+    if period * rate_hz < 1.1:
+        steady = kinematics.continuous(rotations).reshape(len(times), -1)
+        means = _frame_means(times, steady, grid, 1 / rate_hz, period)
+        return kinematics.normalised(means.reshape(len(grid), -1, 4))
+    before, share = _between(times, grid - (period - 1 / rate_hz), period)
+    return kinematics.slerp(rotations[before], rotations[before + 1], share[:, None])
+
+
+def _between(times: np.ndarray, grid: np.ndarray, period: float) -> tuple[np.ndarray, np.ndarray]:
+    """The sample before each frame, and how far on the frame lies towards the next; NaN in a gap."""
+    before = np.clip(np.searchsorted(times, grid, side="right") - 1, 0, len(times) - 2)
+    step = times[before + 1] - times[before]
+    share = (grid - times[before]) / step
+    return before, np.where((share >= 0) & (share <= 1) & (step <= GAP_PERIODS * period), share, np.nan)
+
+
+def _frame_means(
+    times: np.ndarray, values: np.ndarray, grid: np.ndarray, frame_s: float, period: float
+) -> np.ndarray:
+    """Each sample stands for the time up to halfway to its neighbours, and weighs by its overlap with a frame."""
+    from scipy.sparse import csr_array
+
+    steps = np.diff(times, prepend=-np.inf, append=np.inf)
+    reach = np.where(steps <= GAP_PERIODS * max(period, frame_s), steps, period) / 2
+    starts = (times - reach[:-1] - grid[0]) / frame_s + 0.5
+    ends = (times + reach[1:] - grid[0]) / frame_s + 0.5
+    frames = np.floor(starts)[:, None] + np.arange(3)
+    overlaps = np.minimum(ends[:, None], frames + 1) - np.maximum(starts[:, None], frames)
+    used = (overlaps > 1e-6) & (frames >= 0) & (frames < len(grid))
+    cells = (frames[used].astype(int), np.nonzero(used)[0])
+    weights = csr_array((overlaps[used], cells), shape=(len(grid), len(times)))
+    means = np.empty((len(grid), values.shape[1]))
+    for first in range(0, values.shape[1], 32):
+        block = np.asarray(values[:, first : first + 32], float)
+        seen = np.isfinite(block)
+        covered = weights.sum(axis=1)[:, None] if seen.all() else weights @ seen.astype(float)
+        totals = weights @ np.where(seen, block, 0)
+        means[:, first : first + 32] = totals / np.where(covered >= COVERED, covered, np.nan)
+    # Rounding in the weights would give a constant channel a variance, which scaling then magnifies.
+    return means.astype(np.float32).astype(float)

@@ -1,0 +1,139 @@
+"""The sweeps of the paper's Figs. 7 and 8, and what each joint brings. Each is a sub-block of one Gram matrix."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from gazekin.core.methods.regression.channels import JOINT_SETS, by_joint, joint_set
+from gazekin.core.methods.regression.design import MOST_COLUMNS, Design
+from gazekin.core.methods.regression.folds import Fold
+from gazekin.core.methods.regression.frames import Features, Frames, body_signals
+from gazekin.core.methods.regression.linear import (
+    BODY,
+    GAZE,
+    LINEAR_MODELS,
+    Settings,
+    TestBlock,
+    model_columns,
+    paper_design,
+    settings_design,
+)
+from gazekin.core.methods.regression.scores import Tally, score
+from gazekin.core.methods.regression.solve import held_out, predict_all, trainers
+from gazekin.core.progress import Progress, silent
+
+LOG_LAGS = (1, 2, 4, 8, 16, 32)
+LAG_SETS = {**{str(count): tuple(range(1, count + 1)) for count in range(1, 16)}, "log": LOG_LAGS}
+CLOSED_LOOP_S = 1.0
+"""The horizon at which the lag sweep scores the closed loop."""
+
+
+def joint_sweep(
+    frames: Frames, folds: Sequence[Fold], settings: Settings
+) -> dict[tuple[str, str], np.ndarray]:
+    """Exo's scores (axes × measures) for each joint set that the body has, from rotation, velocity and both."""
+    sets = {name: joint_set(frames.channels, name) for name in JOINT_SETS}
+    if sets["all-with-fingers"] == sets["all"]:
+        del sets["all-with-fingers"]
+    signals = body_signals(frames, "both")
+    lags = range(1, settings.gaze_lags + 1), range(1, settings.body_lags + 1)
+    design = paper_design(frames, signals, *lags)
+    choices = {
+        (name, features): design.columns(BODY, signals=signals.pick(channels, features))
+        for name, channels in sets.items()
+        for features in get_args(Features)
+        if channels
+    }
+    predicted = held_out(design, folds, frames.rate_hz, list(choices.values()), ridge=settings.ridge)
+    return {key: score(frames.gaze, gaze) for key, gaze in zip(choices, predicted, strict=True)}
+
+
+def lag_sweep(
+    frames: Frames, folds: Sequence[Fold], settings: Settings, progress: Progress = silent
+) -> dict[tuple[str, str], np.ndarray]:
+    """Scores (open and closed loop × axes × measures) by model and set of lags, all on the same frames.
+
+    A model with fewer lags is the leading block of one with more, so one factorisation serves 1 to 15. For that,
+    each fold keeps the penalty that its inner folds chose at the lags of `settings`. A body too wide for all
+    the lags at once gets as many of the shorter sets as fit.
+    """
+    signals = body_signals(frames, settings.features)
+    room = MOST_COLUMNS // (signals.values.shape[1] + 2)
+    counts = range(1, min(15, max(room, 1)) + 1)
+    with_log = room >= 17
+    lags = sorted({*counts, *(LOG_LAGS if with_log else ())})
+    penalties = _penalties(frames, folds, settings)
+    design = paper_design(frames, signals, lags, lags)
+    steps = np.unique([1, max(2, round(CLOSED_LOOP_S * frames.rate_hz))])
+    tallies: dict[tuple[str, str], Tally] = defaultdict(lambda: Tally(len(steps)))
+    progress(0, "Lag sweep")
+    for number, trainer in enumerate(
+        trainers(design, folds, frames.rate_hz, ridge=settings.ridge, choose=False)
+    ):
+        progress((number + 1) / (len(folds) + 1), "Lag sweep")
+        fits = {}
+        for model in LINEAR_MODELS:
+            penalty, columns = penalties[model][number], _by_lag(design, model, counts)
+            sizes = [len(columns) * count // len(counts) for count in counts]
+            for count, fit in zip(counts, trainer.fit_with(columns, penalty, sizes), strict=True):
+                fits[model, str(count)] = fit
+            if with_log:
+                (fits[model, "log"],) = trainer.fit_with(_by_lag(design, model, LOG_LAGS), penalty)
+        block = TestBlock(design, trainer.fold, steps)
+        drives = predict_all(list(fits.values()), block.body_inputs(trainer))
+        for (key, fit), drive in zip(fits.items(), drives, strict=True):
+            block.score(tallies[key], fit, drive.T)
+    return {key: tally.scores() for key, tally in tallies.items()}
+
+
+def joint_gains(frames: Frames, folds: Sequence[Fold], settings: Settings) -> dict[str, tuple[float, float]]:
+    """For each joint, the held-out R² that Exo loses without it, and that it gains over the mean with it alone.
+
+    The first is small for a joint whose neighbours can stand in for it, which is why both are given.
+    """
+    design, signals = settings_design(frames, settings)
+    everything = model_columns(design, "exo")
+    joints = {
+        joint: design.columns(BODY, signals=signals.pick(channels, "both"))
+        for joint, channels in by_joint(frames.channels).items()
+    }
+    choices = [everything, everything[:0]]
+    for columns in joints.values():
+        choices += [np.setdiff1d(everything, columns), columns]
+    errors, tested = np.zeros((len(choices), 2)), []
+    for trainer in trainers(design, folds, frames.rate_hz, ridge=settings.ridge):
+        penalty, rows = trainer.fit(everything).penalty, design.rows(trainer.fold.test)
+        # An infinite penalty leaves the training mean.
+        fits = [
+            trainer.fit_with(columns if len(columns) else everything[:1], penalty if len(columns) else 1e30)[
+                0
+            ]
+            for columns in choices
+        ]
+        errors += np.sum((predict_all(fits, trainer.inputs(rows)) - frames.gaze[rows]) ** 2, axis=1)
+        tested.append(frames.gaze[rows])
+    gaze = np.vstack(tested)
+    varies = gaze.var(axis=0) > 1e-9
+    whole, mean, *rest = np.mean(errors[:, varies] / (len(gaze) * gaze.var(axis=0)[varies]), axis=1)
+    pairs = zip(joints, rest[::2], rest[1::2], strict=True)
+    return {joint: (float(without - whole), float(mean - alone)) for joint, without, alone in pairs}
+
+
+def _by_lag(design: Design, model: str, lags: Sequence[int]) -> np.ndarray:
+    blocks = {"auto": [GAZE], "exo": [BODY], "autoexo": [GAZE, BODY]}[model]
+    return np.concatenate([design.columns(block, [lag]) for lag in lags for block in blocks])
+
+
+def _penalties(frames: Frames, folds: Sequence[Fold], settings: Settings) -> dict[str, list[float]]:
+    design, _ = settings_design(frames, settings)
+    if not settings.ridge:
+        return {model: [0.0] * len(folds) for model in LINEAR_MODELS}
+    each_fold = list(trainers(design, folds, frames.rate_hz))
+    return {
+        model: [trainer.fit(model_columns(design, model)).penalty for trainer in each_fold]
+        for model in LINEAR_MODELS
+    }
