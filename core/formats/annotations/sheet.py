@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from gazekin.core.data.recording import Recording
 from gazekin.core.data.tier import Tier
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate, Format
+from gazekin.core.methods.lanes import lane_numbers
 from gazekin.core.progress import Progress
 
 NO_LABEL = "(no label)"
@@ -116,16 +116,7 @@ def lanes(tier: Tier, mark: str = "overlap", by_label: bool = False) -> list[Tie
 
     With `by_label`, only rows of one label have to keep apart.
     """
-    number = np.zeros(len(tier), int)
-    busy: dict[str, list[tuple[float, int]]] = {}
-    free: dict[str, list[int]] = {}
-    for row, (start, end, label) in enumerate(tier):
-        group = label if by_label else ""
-        taken, spare = busy.setdefault(group, []), free.setdefault(group, [])
-        while taken and taken[0][0] <= start:
-            heapq.heappush(spare, heapq.heappop(taken)[1])
-        number[row] = heapq.heappop(spare) if spare else len(taken)
-        heapq.heappush(taken, (max(end, np.nextafter(start, np.inf)), int(number[row])))
+    number = lane_numbers(tier, by_label)
     base = tier.name.removesuffix(f" [{mark}]")
     return [
         replace(tier.rows(number == lane), name=f"{base} [{mark} {lane + 1}]" if lane else tier.name)

@@ -1,0 +1,1 @@
+"""Coding by people: the scheme of a study, and the edits that coders make."""
