@@ -28,7 +28,7 @@ _BLOCK = 4096  # positions tested at once, which bounds memory
 
 @dataclass(frozen=True)
 class Keyframe:
-    """A shape at one moment: two opposite corners of a rectangle or an ellipse's box, or a polygon's vertices."""
+    """A shape at one moment: a polygon's vertices, or two opposite corners of another shape's box."""
 
     time: float
     points: tuple[tuple[float, float], ...]
@@ -45,7 +45,7 @@ class Keyframe:
 class Roi:
     """Points are pixels from the top left, and times are on the video's own clock.
 
-    The shape moves in a straight line between keyframes, and stands still before the first and after the last.
+    The shape moves in a straight line between keyframes, and stands still beyond the first and the last.
     """
 
     name: str

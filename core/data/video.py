@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from gazekin.core.data import video_index, video_times
+from gazekin.core.data.clock import ClockMap
 from gazekin.core.data.video_decoder import Decoder
 from gazekin.core.data.video_sound import Sound, SoundTrack
 from gazekin.core.errors import ReadError
@@ -143,6 +144,11 @@ class Video:
         """The time that a media player shows for each frame, with the parts played one after another."""
         parts = zip(self._files, self._counts, strict=True)
         return video_times.joined([file.times[:count] - file.origin for file, count in parts if count])
+
+    def player_clock(self) -> ClockMap:
+        """From a media player's time (the device side) to the clock of `times`."""
+        shown, _ = video_times.increasing(self.player_times)
+        return ClockMap(tuple(shown.tolist()), tuple(self.times.tolist()), "frames")
 
     def index_at(self, time: float) -> int | None:
         """The frame on show at a time. None in a gap, and outside the video."""

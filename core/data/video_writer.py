@@ -56,24 +56,24 @@ class VideoWriter:
         codec.pix_fmt = "yuv420p"
         self._picture.time_base = codec.time_base = _TICK
         codec.colorspace = 6  # BT.601, as converted; players guess otherwise for HD
-        self._reformatter = av.video.reformatter.VideoReformatter()
         self._sound = self._container.add_stream("aac", sound_rate, layout="mono") if sound_rate else None
 
     def write(self, picture: np.ndarray, time: float | None = None, pixels: str = "rgb24") -> None:
         """Add a frame at `time` seconds from the file's start; by default, at the steady rate.
 
-        `pixels` may also be "bgr24", "bgra" or "gray".
+        `pixels` may also be "bgr24" or "bgra".
         """
         import av
+        import cv2
 
         height, width = picture.shape[:2]
         if (width, height) != tuple(self._size):
             raise ValueError(f"The frame is {width}×{height}, but the video is {self._size}")
         if width % 2 or height % 2:
-            padding = [(0, height % 2), (0, width % 2), (0, 0)]
-            picture = np.pad(picture, padding[: picture.ndim], mode="edge")
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format=pixels)
-        frame = self._reformatter.reformat(frame, format="yuv420p", dst_colorspace="ITU601", threads=1)
+            picture = np.pad(picture, [(0, height % 2), (0, width % 2), (0, 0)], mode="edge")
+        conversion = {"bgr24": cv2.COLOR_BGR2YUV_I420, "bgra": cv2.COLOR_BGRA2YUV_I420}
+        planes = cv2.cvtColor(picture, conversion.get(pixels, cv2.COLOR_RGB2YUV_I420))
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         seconds = self.frames / self._rate if time is None else time
         self._last_tick = max(round(seconds * _TICK.denominator), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, _TICK
