@@ -1,0 +1,222 @@
+"""A session in three dimensions: the head's pose, the eye rays in the world, and the point where they meet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazekin.core.data.geometry import to_directions
+from gazekin.core.data.stream import EYE_RAY_CHANNELS, EYE_RAY_UNITS, Stream
+from gazekin.core.errors import MissingData
+from gazekin.core.methods import kinematics
+from gazekin.core.methods.resample import neighbours
+from gazekin.core.store.calibration import Mount
+from gazekin.core.store.session import Session
+
+STANDING_EYES = (0.0, 0.0, 1.6)
+"""Where glasses are put when nothing tracked the wearer's place."""
+
+HEAD_POSE, GAZE_POINT, WORLD_RAYS = "head pose", "3D gaze", "eye rays in the world"
+
+Pose = tuple[np.ndarray, np.ndarray]
+"""Positions (n × 3) and quaternions (n × 4) in the world, NaN where unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rays:
+    """Gaze in the world at n moments. Whatever is unknown is NaN."""
+
+    origin: np.ndarray
+    """The glasses' camera, n × 3."""
+    rotation: np.ndarray
+    """The glasses' rotation, n × 4."""
+    gaze: np.ndarray
+    """The unit direction of the gaze stream, n × 3."""
+    eye_origins: np.ndarray
+    eye_directions: np.ndarray
+    """Left and right, n × 2 × 3."""
+    point: np.ndarray
+    depth: np.ndarray
+
+
+def skeleton_of(session: Session) -> Stream | None:
+    """The session's skeleton: the first that has a head, or else the first."""
+    skeletons = session.streams_of("skeleton")
+    return min(skeletons, key=lambda stream: _head(stream) is None, default=None)
+
+
+def mount_of(session: Session) -> Mount:
+    """The stored fit, or glasses that face as the head does. A headset's own origin is between the eyes."""
+    device, stream = session.gaze_device, skeleton_of(session)
+    if device and (stored := session.entries(Mount, device.id)):
+        return stored[0]
+    head = _head(stream)
+    on_a_neck = stream and stream.skeleton and head is not None and stream.skeleton.parents[head] >= 0
+    return Mount() if on_a_neck else Mount(offset=(0.0, 0.0, 0.0))
+
+
+def has_head(session: Session) -> bool:
+    """Whether a skeleton places the head."""
+    return _head(skeleton_of(session)) is not None
+
+
+def worn_gaze(session: Session) -> Stream | None:
+    """The gaze stream, if it is a head-mounted tracker's and can be had in degrees."""
+    gaze = session.gaze
+    if gaze is None or gaze.frame == "screen":
+        return None
+    if gaze.unit == "deg":
+        return gaze if gaze.frame in ("head", "camera") or has_head(session) else None
+    return gaze if session.lens and gaze.unit in ("px", "fraction") else None
+
+
+def head_pose(session: Session, times: np.ndarray) -> Pose:
+    """From the skeleton. Without one, the head stays in one place and turns as the glasses' IMU says."""
+    stream = skeleton_of(session)
+    if stream and stream.skeleton and (head := _head(stream)) is not None:
+        before, after, share = _neighbours(stream, times)
+        rows, where = np.unique(np.r_[before, after], return_inverse=True)
+        blocks = [rows[first : first + 20_000] for first in range(0, len(rows) or 1, 20_000)]
+        poses = [kinematics.joint_pose(stream.skeleton, stream.values[block], head) for block in blocks]
+        places, turns = (
+            np.concatenate(part)[where].reshape(2, len(times), size)
+            for part, size in zip(zip(*poses, strict=True), (3, 4), strict=True)
+        )
+        return places[0] + share[:, None] * (places[1] - places[0]), kinematics.slerp(
+            turns[0], turns[1], share
+        )
+    places = np.tile(STANDING_EYES, (len(times), 1))
+    if (imu := _orientation_sensor(session)) is None:
+        return places, np.tile(kinematics.IDENTITY, (len(times), 1))
+    # An IMU starts later and stops sooner than the eye cameras, so its nearest reading holds beyond its ends.
+    before, after, share = _neighbours(imu, times)
+    columns = [imu.channels.index(name) for name in kinematics.ANGLES]
+    heading = session.cached(
+        "first heading", lambda: np.nan_to_num(np.nanmedian(imu.values[:100, columns[0]]))
+    )
+    first, second = (
+        kinematics.from_yaw_pitch_roll(imu.values[rows][:, columns] - (heading, 0, 0))
+        for rows in (before, after)
+    )
+    return places, kinematics.slerp(first, second, np.nan_to_num(share))
+
+
+def rays_at(session: Session, times: np.ndarray) -> Rays:
+    """The rays at any session times, with the glasses' mount and the drift correction applied."""
+    from gazekin.core.methods.gaze3d import meeting_points
+
+    (places, turns), mount = head_pose(session, times), mount_of(session)
+    origin, rotation = (
+        places + kinematics.rotate(turns, mount.offset),
+        kinematics.multiply(turns, mount.rotation),
+    )
+    gaze, eyes = _in_the_glasses(session, times)
+    origins = origin[:, None] + kinematics.rotate(rotation[:, None], eyes[:, :, :3])
+    directions = kinematics.rotate(rotation[:, None], eyes[:, :, 3:])
+    point, depth = meeting_points(eyes[:, :, :3], eyes[:, :, 3:])
+    point = origin + kinematics.rotate(rotation, point)
+    return Rays(origin, rotation, kinematics.rotate(rotation, gaze), origins, directions, point, depth)
+
+
+def derived_names(session: Session) -> tuple[str, ...]:
+    """Which of the streams that `derived_stream` makes this session has the data for."""
+    rays = any(entry.kind == "eye_rays" for entry in session.stream_entries.values())
+    return (HEAD_POSE,) * has_head(session) + (GAZE_POINT, WORLD_RAYS) * rays
+
+
+def derived_stream(session: Session, name: str) -> Stream:
+    """`HEAD_POSE`, `GAZE_POINT` or `WORLD_RAYS`, in session time, to plot and export like a recorded stream."""
+    if name not in derived_names(session):
+        needs = "a skeleton with a head" if name == HEAD_POSE else "a ray for each eye"
+        raise MissingData(f'"{name}" needs {needs}, which {session.name} does not have.')
+    makers: dict[str, Callable[[], Stream]] = {HEAD_POSE: lambda: _head_stream(session)}
+    return session.cached(("derived", name), makers.get(name, lambda: _ray_stream(session, name)))
+
+
+def to_degrees(session: Session, gaze: Stream, values: np.ndarray) -> np.ndarray:
+    """Points (n × 2) in the unit of a gaze stream, as degrees."""
+    if gaze.unit == "deg":
+        return np.asarray(values, float)
+    screen = session.screen
+    geometry = (session.lens if gaze.frame != "screen" else None) or (
+        screen if screen and screen.measured else None
+    )
+    if geometry is None or gaze.unit not in ("px", "fraction"):
+        raise MissingData(f"{session.name} has no lens model and no screen size, so its gaze has no degrees.")
+    return geometry.to_degrees(np.asarray(values, float) * (geometry.size if gaze.unit == "fraction" else 1))
+
+
+def sampled(stream: Stream, times: np.ndarray) -> np.ndarray:
+    """A stream's values at a few times, at a cost that does not grow with its length."""
+    before, after, share = _neighbours(stream, times)
+    low = np.asarray(stream.values[before], float)
+    return low + share[:, None] * (stream.values[after] - low)
+
+
+def _in_the_glasses(session: Session, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gaze direction (n × 3), and each eye's origin and direction (n × 2 × 6)."""
+    from gazekin.core.methods.gaze3d import turned_with
+
+    gaze, rays = worn_gaze(session), _eye_rays(session)
+    eyes = sampled(rays, times)[:, :12].reshape(-1, 2, 6) if rays else np.full((len(times), 2, 6), np.nan)
+    if not gaze:
+        return kinematics.normalised(eyes[:, :, 3:].sum(axis=1)), eyes
+    values = sampled(gaze, times)[:, :2]
+    direction = to_directions(to_degrees(session, gaze, values))
+    if (device := session.gaze_device) and device.correction and rays:
+        shifts = device.correction.at(device.clock.to_device(times + device.gaze_delay_s))
+        recorded = to_directions(to_degrees(session, gaze, values - shifts))
+        eyes[:, :, 3:] = turned_with(eyes[:, :, 3:], recorded, direction)
+    return direction, eyes
+
+
+def _head_stream(session: Session) -> Stream:
+    stream = skeleton_of(session)
+    assert stream is not None
+    places, turns = head_pose(session, stream.times)
+    angles = kinematics.yaw_pitch_roll(turns)
+    angles[:, 0] = kinematics.unwrapped(angles[:, 0])
+    channels, units = ("x", "y", "z", *kinematics.ANGLES), ("m",) * 3 + ("deg",) * 3
+    return Stream(
+        HEAD_POSE,
+        "signal",
+        stream.times,
+        np.hstack([places, angles], dtype=np.float32),
+        channels,
+        units,
+        "world",
+    )
+
+
+def _ray_stream(session: Session, name: str) -> Stream:
+    source = _eye_rays(session)
+    assert source is not None
+    blocks = []
+    for first in range(0, len(source), 20_000):
+        rays = rays_at(session, source.times[first : first + 20_000])
+        both = np.concatenate([rays.eye_origins, rays.eye_directions], axis=2).reshape(-1, 12)
+        blocks.append(
+            (np.column_stack([rays.point, rays.depth]) if name == GAZE_POINT else both).astype(np.float32)
+        )
+    layout = (
+        (("x", "y", "z", "depth"), ("m",) * 4) if name == GAZE_POINT else (EYE_RAY_CHANNELS, EYE_RAY_UNITS)
+    )
+    return Stream(name, "signal", source.times, np.vstack(blocks), *layout, "world")
+
+
+def _neighbours(stream: Stream, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return neighbours(stream.times, times, max(2.5 * stream.period_s, 0.05))
+
+
+def _head(stream: Stream | None) -> int | None:
+    return stream.skeleton.head if stream and stream.skeleton else None
+
+
+def _eye_rays(session: Session) -> Stream | None:
+    return next((stream for stream in session.streams_of("eye_rays") if len(stream)), None)
+
+
+def _orientation_sensor(session: Session) -> Stream | None:
+    return next((imu for imu in session.streams_of("imu") if len(imu) and "yaw" in imu.channels), None)

@@ -1,0 +1,68 @@
+"""What an experimenter would do after a take: join the clocks, and calibrate the glasses, gloves and camera."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazekin.core.analyses.calibration import checkpoints, gloves, mount, scene_camera
+from gazekin.core.demo.devices import BUTTON, Logged
+from gazekin.core.demo.drawings import Drawing
+from gazekin.core.demo.take import EGO_LENS, SCENE_LENS, Take
+from gazekin.core.methods.sync import match_markers
+from gazekin.core.store.calibration import KnownPoint
+from gazekin.core.store.session import Session
+from gazekin.core.store.study import Study
+
+CLICK_ERROR_PX = 0.6
+
+
+def join(session: Session, take: Take, logs: dict[str, Logged], random: np.random.Generator) -> None:
+    _synchronise(session, logs)
+    mount.set_mount(session, mount.fit_mount(session))
+    for glove in gloves.gloves_of(session):
+        if truth := logs[f"{glove.side} glove"].glove:
+            gloves.save_glove(session, glove.tuned(*truth))
+    for start, end in take.plan.checkpoints:
+        if end < take.sight.times[-1]:
+            seen = (take.sight.times >= start) & (take.sight.times < end)
+            x, y = np.median(EGO_LENS.to_pixels(take.sight.angles[seen]), axis=0)
+            checkpoints.add_checkpoint(session, start, end, (x, y))
+    for video in session.video_entries.values():
+        if video.role == "scene":
+            scene_camera.set_points(session, video, _clicked(take, random))
+
+
+def mark_objects(study: Study, drawings: Sequence[Drawing]) -> None:
+    """An ROI round each object of the line drawings."""
+
+
+def _synchronise(session: Session, logs: dict[str, Logged]) -> None:
+    def presses(name: str) -> np.ndarray:
+        return next(tier.starts for tier in logs[name].recording.tiers if tier.name == BUTTON)
+
+    with session.study.edit("Synchronise") as edit:
+        for device in session.devices[1:]:
+            log = logs[device.name]
+            clock = (
+                log.clock
+                if log.recording.videos
+                else match_markers(presses(device.name), presses("glasses")).clock
+            )
+            edit.change(device, clock=clock)
+
+
+def _clicked(take: Take, random: np.random.Generator) -> list[KnownPoint]:
+    """Things that the scene camera sees, each clicked a little off."""
+    rotation, position = take.scene_camera
+    things = take.room.things[2:]
+    places = np.array([thing.focus for thing in things])
+    pixels = SCENE_LENS.project((places - position) @ rotation) + random.normal(
+        0, CLICK_ERROR_PX, (len(things), 2)
+    )
+    seen = np.flatnonzero(((pixels > 0) & (pixels < SCENE_LENS.size)).all(axis=1))[:10]
+    return [
+        KnownPoint(things[n].name, tuple(pixels[n].round(1).tolist()), tuple(places[n].round(3).tolist()))
+        for n in seen
+    ]
