@@ -1,0 +1,121 @@
+"""Pupil Cloud's Timeseries download, and Neon Player's export, for Neon and Invisible."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from gazekin.core.data.geometry import Lens, to_directions
+from gazekin.core.data.tier import BLINKS, FIXATIONS, MESSAGES, SACCADES
+from gazekin.core.formats.base import Candidate
+from gazekin.core.formats.draft import Draft, declare, read_json
+from gazekin.core.formats.text import TextTable
+from gazekin.core.formats.wearable import lenses, parts, pupil_phone
+
+TIME, START, END = "timestamp [ns]", "start timestamp [ns]", "end timestamp [ns]"
+GAZE = ("gaze x [px]", "gaze y [px]")
+ANGLES = ("azimuth [deg]", "elevation [deg]")
+
+
+def recognises(candidate: Candidate) -> bool:
+    return parts.holds_table(candidate, "gaze.csv", TIME, *GAZE)
+
+
+def fill(draft: Draft) -> None:
+    folder, draft.per_second = parts.folder_of(draft.source), 1e9
+    whole = parts.is_main(draft.source, "gaze.csv")
+    info = pupil_phone.read_info(draft, folder) if whole else {}
+    table = parts.table_at(draft, parts.beside(folder, "gaze.csv") if whole else draft.source, TIME)
+    pixels = table.matrix(*GAZE)
+    if "worn" in table:
+        pixels[table.equals("worn", "0", "0.0", "0,0", "false")] = np.nan
+    directions = to_directions(table.matrix(*ANGLES)) if ANGLES[0] in table else None
+    neon = _is_neon(set(info), pixels, directions)
+    typical = lenses.NEON if neon else lenses.INVISIBLE
+    draft.format = f"Pupil {'Neon' if neon else 'Invisible'} (Cloud export)"
+    timing = draft.timing(table.stamps(TIME), "gaze")
+    parts.add_gaze(draft, timing, pixels, "px")
+    if whole:
+        _other_sensors(draft, folder, neon)
+        _events(draft, folder)
+        with draft.optional("lens model"):
+            draft.lens = _lens(draft, folder, typical)
+    _blinks_by_sample(draft, table)
+    lenses.stand_in(draft, typical, pixels, directions)
+    draft.epoch_ns = None if draft.zero is None else int(draft.zero)
+
+
+def _is_neon(info: set[str], pixels: np.ndarray, directions: np.ndarray | None) -> bool:
+    """Without `info.json`, the pixel that lies straight ahead tells the two cameras apart."""
+    if info & {"module_serial_number", "glasses_serial_number"} or directions is None:
+        return "glasses_serial_number" not in info
+    step = len(pixels) // 1000 + 1
+    neon, invisible = (
+        np.nansum(np.abs(lens.project(directions[::step]) - pixels[::step]))
+        for lens in (lenses.NEON, lenses.INVISIBLE)
+    )
+    return bool(neon <= invisible)
+
+
+def _other_sensors(draft: Draft, folder: Path, neon: bool) -> None:
+    if neon:
+        with draft.optional("eye states"):
+            _eye_states(draft, parts.table_at(draft, parts.beside(folder, "3d_eye_states.csv"), TIME))
+    with draft.optional("IMU"):
+        table = parts.table_at(draft, parts.beside(folder, "imu.csv"), TIME)
+        motion = table.matrix(*(f"{sensor} {axis}" for sensor in ("gyro", "acceleration") for axis in "xyz"))
+        if neon:
+            turn = [f"quaternion {axis}" for axis in "wxyz"]
+            orientation = table.matrix(*turn) if turn[0] in table else np.full((len(table), 4), np.nan)
+            pupil_phone.add_neon_imu(draft, table.stamps(TIME), np.hstack([motion, orientation]))
+        else:
+            parts.add_imu(draft, draft.timing(table.stamps(TIME), "imu"), motion[:, :3], motion[:, 3:])
+    with draft.optional("scene video"):
+        frames = parts.table_at(draft, parts.beside(folder, "world_timestamps.csv"), TIME)
+        videos = sorted(folder.glob("*.mp4"))
+        named = [path for path in videos if path.match("????????_*-*.mp4") or path.stem == "world"]
+        parts.add_video(draft, [(path, frames.stamps(TIME)) for path in (named or videos)[:1]])
+
+
+def _eye_states(draft: Draft, table: TextTable) -> None:
+    eyes = np.empty((len(table), 2, 7))
+    for side, eye in enumerate(parts.EYES):
+        eyes[:, side, 0] = table.numbers(f"pupil diameter {eye}", "pupil diameter")
+        vectors = [(part, axis) for part in ("eyeball center", "optical axis") for axis in "xyz"]
+        for column, (part, axis) in enumerate(vectors, 1):
+            eyes[:, side, column] = table.numbers(f"{part} {eye} {axis}")
+    pupil_phone.add_eye_states(draft, table.stamps(TIME), eyes)
+
+
+def _events(draft: Draft, folder: Path) -> None:
+    for name in (BLINKS, FIXATIONS, SACCADES):
+        with draft.optional(name):
+            table = parts.table_at(draft, parts.beside(folder, f"{name}.csv"), START)
+            places = table.matrix("fixation x", "fixation y") if "fixation x" in table else None
+            draft.add_tier(name, table.stamps(START), table.stamps(END), name.removesuffix("s"), places)
+    with draft.optional("events"):
+        table = parts.table_at(draft, parts.beside(folder, "events.csv"), TIME)
+        draft.add_tier(MESSAGES, table.stamps(TIME), None, table.texts("name"))
+
+
+def _blinks_by_sample(draft: Draft, table: TextTable) -> None:
+    """Blinks from the gaze table's own column, when their file did not come with it."""
+    if "blink id" not in table or not len(table) or any(tier.name == BLINKS for tier in draft.tiers):
+        return
+    firsts, ids = table.runs("blink id")
+    stamps, stops = table.stamps(TIME), np.minimum(np.r_[firsts[1:], len(table)], len(table) - 1)
+    draft.add_tier(BLINKS, stamps[firsts[ids != ""]], stamps[stops[ids != ""]], "blink")
+    if (ids != "").any() and BLINKS in draft.missing:
+        draft.missing.remove(BLINKS)
+
+
+def _lens(draft: Draft, folder: Path, typical: Lens) -> Lens | None:
+    camera = read_json(folder / "scene_camera.json", draft.warnings)
+    if not camera:
+        return None
+    distortion = camera.get("dist_coefs") or camera["distortion_coefficients"]
+    return Lens.from_matrix((typical.width_px, typical.height_px), camera["camera_matrix"], distortion)
+
+
+FORMAT = declare("Pupil Cloud export", recognises, fill)
