@@ -26,7 +26,8 @@ class VideoSource:
     name: str
     role: VideoRole
     paths: tuple[Path, ...]
-    times: np.ndarray | None = None
+    times: np.ndarray | tuple[np.ndarray, ...] | None = None
+    """One array over all parts, or one for each."""
     offset_s: float = 0.0
     """Without `times`: the device time of the container's zero."""
 

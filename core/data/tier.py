@@ -13,6 +13,8 @@ from gazekin.core.data.intervals import IntervalSet
 FIXATIONS, SACCADES, BLINKS, MESSAGES = "fixations", "saccades", "blinks", "messages"
 """Names of the tiers that readers give to a device's own events. A single eye's end in " left" or " right"."""
 
+EYE_TIERS = (FIXATIONS, SACCADES, BLINKS)
+
 
 @dataclass(frozen=True, eq=False)
 class Tier:

@@ -1,0 +1,1 @@
+"""Analyses: parameters and a selection give a result. `catalogue` lists them."""

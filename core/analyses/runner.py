@@ -1,0 +1,126 @@
+"""Running an analysis over a selection: progress, cancelling, all cores and resuming, for every analysis."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from gazekin import __version__
+from gazekin.core.analyses.declaration import Analysis
+from gazekin.core.analyses.result import Figure, Result
+from gazekin.core.analyses.selection import Part, Selection
+from gazekin.core.analyses.steps import KeptSteps, Outcome, take_step
+from gazekin.core.errors import GazekinError, MissingData
+from gazekin.core.progress import Progress, portion, silent
+from gazekin.core.store.digest import inputs_of
+from gazekin.core.store.memo import reading
+
+P = TypeVar("P")
+
+_STEPS_SHARE = 0.8
+_WORTH_PROCESSES_S = 6.0  # work left, above which starting processes pays for itself
+
+
+def run_analysis(
+    analysis: Analysis[P, Any],
+    selection: Selection,
+    parameters: P | None = None,
+    *,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """A damaged session is named in the result, and the rest finish. With none finished, that is the error.
+
+    Without an `executor`, steps start in this process, and move to one process a core if they prove slow.
+    """
+    parameters = analysis.parameters() if parameters is None else parameters
+    parts = selection.parts()
+    study = parts[0].session.study
+    usable_only = len(parts) > 1 and not selection.include_unusable
+    kept = KeptSteps(study, analysis.name, parameters, usable_only)
+    outcomes = {part: outcome for part in parts if (outcome := kept.find(part))}
+    step = partial(take_step, analysis, parameters=parameters, usable_only=usable_only)
+    waiting = [part for part in parts if part not in outcomes]
+    stage = portion(progress, _STEPS_SHARE * len(outcomes) / len(parts), _STEPS_SHARE)
+    with closing(_outcomes(step, waiting, executor, stage)) as finishing:
+        for part, outcome in finishing:
+            outcomes[part] = outcome
+            if len(parts) > 1 and not outcome.failed:
+                kept.keep(part, outcome)
+
+    left_out = {part.session.name: outcomes[part].left_out for part in parts if outcomes[part].left_out}
+    failed = {part.session.name: outcomes[part].failed for part in parts if outcomes[part].failed}
+    done = [(part, outcomes[part].value) for part in parts if part.session.name not in left_out | failed]
+    if not done:
+        kept.drop()
+        name, reason = next(iter((failed or left_out).items()))
+        others = f" The other {len(parts) - 1} cannot be used either." if len(parts) > 1 else ""
+        raise (GazekinError if failed else MissingData)(f"{name}: {reason}{others}")
+    progress(_STEPS_SHARE, "Combining")
+    with reading() as scopes:
+        simulated = any(part.session.simulated for part, _ in done)
+        items = list(analysis.combine(done, parameters, portion(progress, _STEPS_SHARE, 1)))
+        names = [part.session.name for part in parts]
+    kept.drop()
+    inputs = {entry for outcome in outcomes.values() for entry in outcome.inputs}
+    inputs |= set(inputs_of(study, scopes - {entry[:3] for entry in inputs}))
+    return Result(
+        analysis=analysis.name,
+        title=analysis.title,
+        parameters=asdict(parameters),  # type: ignore[call-overload]
+        sessions=names,
+        selection={key: value for key, value in vars(selection).items() if key != "sessions"},
+        items=[replace(item, simulated=simulated) if isinstance(item, Figure) else item for item in items],
+        version=__version__,
+        created=time.time(),
+        simulated=simulated,
+        left_out=left_out,
+        failed=failed,
+        inputs=sorted(inputs, key=str),
+    )
+
+
+def _outcomes(step: Any, parts: list[Part], executor: Executor | None, progress: Progress) -> Any:
+    with ExitStack() as stack:
+        done, started = 0, time.monotonic()
+        while executor is None and done < len(parts):
+            part, stage = parts[done], portion(progress, done / len(parts), (done + 1) / len(parts))
+            stage(0, part.session.name)
+            yield part, step(part, progress=stage)
+            done += 1
+            if done == 1:
+                started = time.monotonic()  # the first step also paid for importing libraries
+            elif (time.monotonic() - started) / (done - 1) * (len(parts) - done) > _WORTH_PROCESSES_S:
+                executor = _processes(stack) if len(parts) - done > 1 else None
+        if executor is not None:
+            yield from _spread(step, parts[done:], executor, portion(progress, done / max(len(parts), 1), 1))
+
+
+def _processes(stack: ExitStack) -> Executor | None:
+    """loky's workers do not import the user's script again, so it needs no `__main__` guard."""
+    import loky
+
+    if (cores := loky.cpu_count()) < 2:
+        return None
+    pool = loky.ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+    stack.callback(pool.shutdown, wait=True, kill_workers=True)
+    return pool
+
+
+def _spread(
+    step: Any, parts: list[Part], executor: Executor, progress: Progress
+) -> Iterator[tuple[Part, Outcome]]:
+    pending = {executor.submit(step, part): part for part in parts}
+    try:
+        while pending:
+            progress(1 - len(pending) / len(parts), f"{len(pending)} sessions to go")
+            for future in wait(pending, timeout=0.2, return_when=FIRST_COMPLETED).done:
+                yield pending.pop(future), future.result()
+    finally:
+        for future in pending:
+            future.cancel()
