@@ -22,6 +22,7 @@ POOL_ROWS = 60_000
 
 STRIDE_S = 0.1
 CORRECTION_PENALTIES = (1e-4, 1e-2, 0.1, 1.0, 3.0, 10.0, 30.0, 1e6)
+MIRRORED_GAZE = np.array([-1, 1], np.float32)
 
 Learner = Callable[[np.ndarray, np.ndarray, np.random.Generator], network.Layers]
 
@@ -88,7 +89,7 @@ class Scaling:
         return cls(features.min(axis=0), features.max(axis=0), centre, width, order, signs)
 
     def views(self, features: np.ndarray) -> np.ndarray:
-        """As recorded and mirrored (2 × rows × features + 1). The last input tells which, for people are not symmetric."""
+        """As recorded and mirrored (2 × rows × features + 1). The last input tells which: nobody is symmetric."""
         clipped = np.clip(features, self.low, self.high)
         views = np.empty((2, len(features), features.shape[1] + 1), np.float32)
         for view, values, side in zip(
@@ -199,11 +200,11 @@ def _fit(
     )
     scaling, mean = Scaling.of(features, layout), gaze.mean(axis=0)
     views, centred, size = scaling.views(features), gaze - mean, np.maximum(gaze.std(axis=0), 1e-6)
-    targets = np.stack([centred / size, centred / size * np.float32([-1, 1])])
+    targets = np.stack([centred / size, centred / size * MIRRORED_GAZE])
     rng, members, unseen = np.random.default_rng(seed), [], np.zeros_like(gaze)
     for number in range(INNER_FOLDS):
         progress(number / INNER_FOLDS, "Training the pooled model")
-        members.append(learner(np.vstack(views[:, train[number]]), np.vstack(targets[:, train[number]]), rng))
+        members.append(learner(np.concatenate(views[:, train[number]]), np.concatenate(targets[:, train[number]]), rng))
         unseen[test[number]] = _both_ways(members[-1], views[:, test[number]])
     slope = np.sum(unseen * centred, axis=0) / np.maximum(np.sum(unseen**2, axis=0), 1e-12)
     gain = np.clip(slope, 0, 1.25 * size)
@@ -214,7 +215,7 @@ def _fit(
 
 
 def _both_ways(member: network.Layers, views: np.ndarray) -> np.ndarray:
-    return (network.forward(member, views[0]) + network.forward(member, views[1]) * np.float32([-1, 1])) / 2
+    return (network.forward(member, views[0]) + network.forward(member, views[1]) * MIRRORED_GAZE) / 2
 
 
 def _head_poses(layout: tuple[Feature, ...]) -> list[int]:

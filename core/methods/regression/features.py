@@ -149,5 +149,5 @@ def _limb(frames: Frames, indices: list[int]) -> Columns:
         channels, "change", (values - running_mean(values, LIMB_SCALE_S * frames.rate_hz)) * seen
     )
     if channels[0].quantity == "position":
-        columns[Feature(channels[0].side, channels[0].limb, "", "seen", 1)] = seen.all(axis=1)
+        columns[Feature(channels[0].side, channels[0].limb, "", "seen", 1)] = seen.min(axis=1)
     return columns

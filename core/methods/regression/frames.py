@@ -82,7 +82,7 @@ class Signals:
     """Part of the "rotation" inputs: all but the velocities, and those too for a heading or a place."""
 
     def pick(self, channels: Sequence[int], features: Features) -> np.ndarray:
-        kind = {"rotation": self.is_pose, "velocity": self.is_velocity, "both": True}[features]
+        kind = {"rotation": self.is_pose, "velocity": self.is_velocity, "both": self.channel >= 0}[features]
         return np.flatnonzero(np.isin(self.channel, channels) & kind)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from gazekin.core.data.stream import usual_period
 from gazekin.core.methods import kinematics
+from gazekin.core.methods.resample import interpolate, neighbours
 
 GAP_PERIODS = 1.75
 """A step longer than this many samples, and this many frames, is a gap."""
@@ -14,7 +15,7 @@ COVERED = 0.9
 """The share of a frame that needs data. Less than all, so that rounded timestamps lose no frames."""
 
 
-def resample(
+def frame_values(
     times: np.ndarray, values: np.ndarray, grid: np.ndarray, rate_hz: float, *, causal: bool = False
 ) -> np.ndarray:
     """Values (n × channels) at the grid's frames, and NaN where a frame touches lost data.
@@ -26,29 +27,18 @@ def resample(
     period = usual_period(times)
     if period * rate_hz < 1.1:
         return _frame_means(times, values, grid, 1 / rate_hz, period)
-    before, share = _between(times, grid - causal * (period - 1 / rate_hz), period)
-    return values[before] + share[:, None] * (values[before + 1] - values[before])
+    return interpolate(times, values, grid - causal * (period - 1 / rate_hz), GAP_PERIODS * period)
 
 
-def resample_rotations(
-    times: np.ndarray, rotations: np.ndarray, grid: np.ndarray, rate_hz: float
-) -> np.ndarray:
+def frame_rotations(times: np.ndarray, rotations: np.ndarray, grid: np.ndarray, rate_hz: float) -> np.ndarray:
     """Quaternions (n × joints × 4) at the grid's frames: their mean over a frame, or slerp between samples."""
     period = usual_period(times)
     if period * rate_hz < 1.1:
         steady = kinematics.continuous(rotations).reshape(len(times), -1)
         means = _frame_means(times, steady, grid, 1 / rate_hz, period)
         return kinematics.normalised(means.reshape(len(grid), -1, 4))
-    before, share = _between(times, grid - (period - 1 / rate_hz), period)
-    return kinematics.slerp(rotations[before], rotations[before + 1], share[:, None])
-
-
-def _between(times: np.ndarray, grid: np.ndarray, period: float) -> tuple[np.ndarray, np.ndarray]:
-    """The sample before each frame, and how far on the frame lies towards the next; NaN in a gap."""
-    before = np.clip(np.searchsorted(times, grid, side="right") - 1, 0, len(times) - 2)
-    step = times[before + 1] - times[before]
-    share = (grid - times[before]) / step
-    return before, np.where((share >= 0) & (share <= 1) & (step <= GAP_PERIODS * period), share, np.nan)
+    before, after, share = neighbours(times, grid - (period - 1 / rate_hz), GAP_PERIODS * period)
+    return kinematics.slerp(rotations[before], rotations[after], share[:, None])
 
 
 def _frame_means(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from gazekin.core.methods.statistics import summarise
+
 AXES = ("azimuth", "elevation", "both")
 MEASURES = ("aae_deg", "rmse_deg", "r2", "r2_pearson")
 
@@ -57,6 +59,17 @@ def score(true: np.ndarray, predicted: np.ndarray, where: np.ndarray | bool = Tr
     scored = np.isfinite(true).all(axis=1) & np.isfinite(predicted).all(axis=1) & where
     tally.add(true.T, predicted.T, scored[None])
     return tally.scores()[0]
+
+
+def paired_t(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """t and two-sided p for values paired by subject; NaN for fewer than two pairs, or equal differences."""
+    from scipy.special import stdtr
+
+    difference = summarise(first - second)
+    if not difference.sem > 0:
+        return np.nan, np.nan
+    t = difference.mean / difference.sem
+    return t, float(2 * stdtr(difference.n - 1, -abs(t)))
 
 
 def _terms(true: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -1,0 +1,55 @@
+"""The extended model over a selection. Sessions are read one at a time, twice: to learn, and then to predict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gazekin.core.analyses.embodied.inputs import chosen, prepared
+from gazekin.core.analyses.embodied.parameters import FitParameters
+from gazekin.core.analyses.selection import Part
+from gazekin.core.methods.regression import extended
+from gazekin.core.methods.regression.features import Feature, describe
+from gazekin.core.methods.regression.folds import Fold
+from gazekin.core.methods.regression.frames import Frames
+from gazekin.core.methods.regression.network import train_network
+from gazekin.core.progress import Progress, portion
+
+
+def pools(samples: Sequence[extended.Sample], parts: Sequence[Part]) -> list[list[int]]:
+    """Sessions learn together when they have the same joints. Simulated ones never teach recorded ones."""
+    found: dict[tuple[tuple[Feature, ...], bool], list[int]] = {}
+    for index, (sample, part) in enumerate(zip(samples, parts, strict=True)):
+        found.setdefault((sample.layout, part.session.simulated), []).append(index)
+    return list(found.values())
+
+
+def held_out(
+    parts: Sequence[Part],
+    parameters: FitParameters,
+    progress: Progress,
+    learners: Sequence[extended.Learner] = (train_network,),
+) -> Iterator[tuple[Frames, list[Fold], list[np.ndarray]]]:
+    """For each session in turn: its frames, its folds, and each learner's held-out gaze and SD (frames × 4)."""
+    samples = []
+    for number, part in enumerate(parts):
+        progress(0.1 * number / len(parts), f"Reading {part.session.name}")
+        frames, folds = prepared(part, parameters)
+        samples.append(
+            extended.sample(frames, describe(chosen(frames, parameters, derived=True)), folds, len(parts))
+        )
+    models: list[list[list[extended.Adapted]]] = [[[] for _ in learners] for _ in parts]
+    jobs = [(pool, fold) for pool in pools(samples, parts) for fold in range(parameters.folds)]
+    for number, (pool, fold) in enumerate(jobs):
+        stage = portion(portion(progress, 0.1, 0.9), number / len(jobs), (number + 1) / len(jobs))
+        lessons = [samples[index].lesson(fold) for index in pool]
+        for kind, learner in enumerate(learners):
+            fitted = extended.fit_adapted(lessons, samples[pool[0]].layout, parameters.seed, learner, stage)
+            for index, model in zip(pool, fitted, strict=True):
+                models[index][kind].append(model)
+    for number, (part, own) in enumerate(zip(parts, models, strict=True)):
+        progress(0.9 + 0.1 * number / len(parts), f"Predicting {part.session.name}")
+        frames, folds = prepared(part, parameters)
+        description = describe(chosen(frames, parameters, derived=True))
+        yield frames, folds, [extended.predict_held_out(description, folds, each) for each in own]
