@@ -39,6 +39,7 @@ class Decoder:
         self._next_packet = 0
         self._newest = -1  # frames up to this one have come out, or were skipped
         self._last_request = -1
+        self._jumps = 0  # far requests in a row
         self._open()
 
     def _open(self) -> None:
@@ -64,6 +65,7 @@ class Decoder:
     def picture(self, number: int) -> Any:
         """A frame as the codec delivers it."""
         backwards = 0 < self._last_request - number <= _SMALL_STEP
+        self._jumps = self._jumps + 1 if abs(self._last_request - number) > _SMALL_STEP else 0
         self._last_request = number
         if number in self._cache:
             return self._cache[number]
@@ -75,6 +77,11 @@ class Decoder:
             if number not in self._cache:
                 self._cache.clear()
                 self._seek(start)
+                if self._jumps > 1 and self._packets and start == key:
+                    # A decoder holds a picture back until it has decoded several more, unless its input
+                    # ends. That costs its position, which a reader who jumps about has no use for.
+                    needed = int(self._index.packets[number]) - self._next_packet + 1
+                    self._packets = itertools.islice(self._packets, max(needed, 1))
                 self._decode(number, first_kept)
         if number not in self._cache:
             raise FrameUnreadable(self._path, f"frame {number} is damaged")

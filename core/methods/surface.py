@@ -29,6 +29,7 @@ _MIN_POINTS = 15
 _MIN_AGREEMENT = 0.25  # correlation of fine detail, between the frame and the picture laid over it
 _MARKER_MEMORY = 10  # frames for which a marker is followed without being read
 _CORNER_NOISE = 0.6  # pixels; the least error assumed of a marker's corner
+_SHARED_ERROR = 3
 _MAX_DOUBT = 0.004  # the standard error allowed, as a share of the frame: about 0.3° on wearable cameras
 
 
@@ -122,6 +123,7 @@ class _Surface:
     def __init__(self, reference: np.ndarray) -> None:
         self.scale = min(1.0, _REFERENCE_SIDE / max(reference.shape))
         picture = cv2.resize(reference, None, fx=self.scale, fy=self.scale, interpolation=cv2.INTER_AREA)
+        self._size = picture.shape[1], picture.shape[0]
         self._levels = [picture]
         for _ in range(3):
             self._levels.append(cv2.pyrDown(self._levels[-1]))
@@ -185,7 +187,15 @@ class _Surface:
         moved, found = _flow(drawn, seen, points - low, 2)
         found &= _agreement(drawn, seen, points - low, moved) > 2 * _MIN_AGREEMENT
         least = max(_MIN_POINTS, int(_MIN_AGREEMENT * len(corners)))
-        return _fit(corners[found], moved[found] + low, 2.5, least)
+        corners, moved = corners[found], moved[found] + low
+        exact = _fit(corners, moved, 2.5, least)
+        if exact is None:
+            return None
+        misses = np.hypot(*(apply(exact, corners) - moved).T)
+        close = misses < 2.5
+        # Neighbouring points share their errors, so together they count for less than their number.
+        noise = _SHARED_ERROR * max(_CORNER_NOISE, float(np.sqrt(np.mean(misses[close] ** 2) / 2)))
+        return exact if _pinned_down(exact, self._size, moved[close], noise, frame) else None
 
 
 def _agreement(first: np.ndarray, second: np.ndarray, points: np.ndarray, moved: np.ndarray) -> np.ndarray:
@@ -241,7 +251,6 @@ def locate_by_markers(frames: Iterable[np.ndarray], layout: Markers, size: tuple
     A marker too blurred to read is followed by optical flow for a few frames.
     """
     detector = _detector(layout.family)
-    grid = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T * size
     homographies: list[np.ndarray | None] = []
     seen: dict[int, np.ndarray] = {}
     last_read: dict[int, int] = {}
@@ -254,7 +263,7 @@ def locate_by_markers(frames: Iterable[np.ndarray], layout: Markers, size: tuple
         }
         seen = read if previous is None else read | _followed(previous, frame, unread)
         previous = frame
-        place = _fit_markers(layout, seen, grid, frame)
+        place = _fit_markers(layout, seen, size, frame)
         homographies.append(None if place is None else np.linalg.inv(place))
     return _stacked(homographies)
 
@@ -272,9 +281,9 @@ def _followed(before: np.ndarray, after: np.ndarray, markers: dict[int, np.ndarr
 
 
 def _fit_markers(
-    layout: Markers, seen: dict[int, np.ndarray], grid: np.ndarray, frame: np.ndarray
+    layout: Markers, seen: dict[int, np.ndarray], size: tuple[int, int], frame: np.ndarray
 ) -> np.ndarray | None:
-    """The surface's place, if the markers agree on it and pin down all of it that is in the frame."""
+    """The surface's place, if the markers agree on it and are enough to fix it."""
     if not seen:
         return None
     on_picture = np.vstack([layout.corners[number] for number in seen])
@@ -286,17 +295,24 @@ def _fit_markers(
     misses = np.hypot(*(apply(place, on_picture) - in_frame).T)
     if not misses.max() < 5:
         worst = list(seen)[int(misses.argmax()) // 4]
-        return _fit_markers(layout, {key: xy for key, xy in seen.items() if key != worst}, grid, frame)
-    targets = apply(place, grid)
-    targets = targets[((targets > 0) & (targets < frame.shape[::-1])).all(axis=1)]
+        return _fit_markers(layout, {key: xy for key, xy in seen.items() if key != worst}, size, frame)
     noise = max(_CORNER_NOISE, float(np.sqrt((misses**2).sum() / max(2 * len(misses) - 8, 1))))
-    return place if noise * _leverage(in_frame, targets) < _MAX_DOUBT * max(frame.shape) else None
+    return place if _pinned_down(place, size, in_frame, noise, frame) else None
+
+
+def _pinned_down(
+    place: np.ndarray, size: tuple[int, int], points: np.ndarray, noise: float, frame: np.ndarray
+) -> bool:
+    """Whether points with this much error fix all of the surface that is in the frame."""
+    targets = apply(place, np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T * size)
+    targets = targets[((targets > 0) & (targets < frame.shape[::-1])).all(axis=1)]
+    return noise * _leverage(points, targets) < _MAX_DOUBT * max(frame.shape)
 
 
 def _leverage(points: np.ndarray, targets: np.ndarray) -> float:
     """How much an error in the points that a homography is fitted to grows, at the worst of the targets.
 
-    Markers in a row, or in one corner, place the far side of a surface badly.
+    Points in a row, or in one corner, place the far side of a surface badly.
     """
 
     def slopes(xy: np.ndarray) -> np.ndarray:

@@ -1,0 +1,98 @@
+"""A picture in time for the next repaint, when the exact frame would take too long to decode."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+from pathlib import Path
+
+import numpy as np
+
+from gazekin.core.data.video import Video
+from gazekin.core.data.video_decoder import FrameUnreadable
+from gazekin.core.data.video_writer import VideoWriter
+from gazekin.core.errors import ReadError
+from gazekin.core.progress import Progress, silent
+
+BUDGET_S = 0.025
+"""How long a picture may take while the mouse is moving."""
+
+_PROXY_SIDE = 480
+_PROXY_FRAMES = 40_000  # a longer video's proxy leaves frames out, which keeps it near 100 MB at most
+_SMALL_CACHE = 8_000_000
+
+
+def proxy_stride(video: Video) -> int:
+    """Frame n of the proxy is frame n × stride of the video."""
+    return math.ceil(len(video) / _PROXY_FRAMES)
+
+
+def proxy_helps(video: Video) -> bool:
+    """Whether a proxy would have many more pictures than the video has keyframes."""
+    return len(video) / max(len(video.keyframes), 1) > 2 * proxy_stride(video)
+
+
+def build_proxy(video: Video, path: Path, progress: Progress = silent) -> None:
+    """Write a small copy in which any frame is reached at once."""
+    scale = min(1, _PROXY_SIDE / max(video.size))
+    width, height = (max(2, round(side * scale / 2) * 2) for side in video.size)
+    picture = np.zeros((height, width, 3), np.uint8)
+    with (
+        video.copy(_SMALL_CACHE) as source,
+        VideoWriter(path, (width, height), quality=30, preset="ultrafast", keyframe_every=8) as writer,
+    ):
+        for number in range(0, len(video), proxy_stride(video)):
+            progress(number / len(video), f"Preparing {video.paths[0].name} for scrubbing")
+            with contextlib.suppress(FrameUnreadable):
+                picture = source.frame(number, (width, height))
+            writer.write(picture)
+
+
+class Previewer:
+    """Reads frames for one viewer, and learns how fast this video decodes on this machine."""
+
+    def __init__(self, video: Video, proxy_path: Path | None = None) -> None:
+        self.video, self._proxy_path = video.copy(), proxy_path
+        self._proxy: Video | None = None
+        self._frame_cost_s = video.size[0] * video.size[1] * 2e-9
+        self._last = -1
+
+    def close(self) -> None:
+        self.video.close()
+        if self._proxy:
+            self._proxy.close()
+
+    def is_quick(self, number: int) -> bool:
+        return self.video.cost(number) <= self._affordable()
+
+    def _affordable(self) -> int:
+        return max(3, int(BUDGET_S / self._frame_cost_s))
+
+    def exact(self, number: int, size: tuple[int, int]) -> np.ndarray:
+        """BGRA bytes."""
+        cost, started = self.video.cost(number), time.perf_counter()
+        picture = self.video.frame(number, size, "bgra")
+        if cost > 3:
+            self._frame_cost_s += 0.3 * ((time.perf_counter() - started) / cost - self._frame_cost_s)
+        self._last = number
+        return picture
+
+    def near(self, number: int, size: tuple[int, int]) -> tuple[int, np.ndarray, bool]:
+        """A frame at or shortly before this one: its number, its BGRA bytes, and whether it is the proxy's."""
+        if proxy := self._opened_proxy():
+            stride = proxy_stride(self.video)
+            with contextlib.suppress(ReadError, IndexError):  # the cache may be deleted at any time
+                return number - number % stride, proxy.frame(number // stride, None, "bgra"), True
+        keys = self.video.keyframes
+        key = int(keys[max(np.searchsorted(keys, number, side="right") - 1, 0)])
+        reached = min(number, self._last + self._affordable()) if key <= self._last < number else key
+        return reached, self.exact(reached, size), False
+
+    def _opened_proxy(self) -> Video | None:
+        if self._proxy is None and self._proxy_path and self._proxy_path.is_file():
+            try:
+                self._proxy = Video(self._proxy_path, cache_bytes=_SMALL_CACHE)
+            except ReadError:
+                self._proxy_path = None
+        return self._proxy
