@@ -22,6 +22,8 @@ _PALETTE = {
     "accent": (_ROLE.Highlight, _ROLE.Link, _ROLE.Accent),
     "on_accent": (_ROLE.HighlightedText,),
 }
+_inks: dict[str, QColor] = {}
+"""The colours that icons paint with, changed in place when the theme changes."""
 
 
 @cache
@@ -38,7 +40,7 @@ def colours() -> dict[str, str]:
 
 
 def colour(name: str) -> QColor:
-    """window, surface, raised, stage (behind video and 3D), line, text, muted, accent, on_accent, good, warning, bad."""
+    """A shade by its name in resources/themes/colours.toml. "stage" lies behind video and 3D."""
     return QColor(colours()[name])
 
 
@@ -50,6 +52,8 @@ def apply(name: str) -> None:
             palette.setColor(role, QColor(shades[shade]))
     for role in _PALETTE["text"]:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(shades["disabled"]))
+    for shade, ink in _inks.items():
+        ink.setRgb(QColor(shades[shade]).rgb())
     QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
     application = QApplication.instance()
@@ -58,7 +62,11 @@ def apply(name: str) -> None:
 
 
 def icon(name: str, shade: str = "") -> QIcon:
-    """A Material Design icon by its name, such as "play". Without a shade it follows the text's colour."""
+    """A Material Design icon by its name, such as "play". It follows the theme."""
     import qtawesome
 
-    return qtawesome.icon(f"mdi6.{name}", **({"color": colour(shade)} if shade else {}))
+    return qtawesome.icon(f"mdi6.{name}", color=_ink(shade or "text"), color_disabled=_ink("disabled"))
+
+
+def _ink(shade: str) -> QColor:
+    return _inks.setdefault(shade, colour(shade))

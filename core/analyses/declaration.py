@@ -48,6 +48,11 @@ class Parameter:
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
 
+    @property
+    def described(self) -> str:
+        """For help texts."""
+        return f"{self.label}{f' ({self.unit})' if self.unit else ''}. {self.help}".strip()
+
     def checked(self, value: Any) -> Any:
         """The value as this parameter's type, or an error that says what is allowed."""
         if value is None and self.optional:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
@@ -79,6 +80,18 @@ class Part:
     def subject(self) -> str:
         """The session's subject, or its name when it has none, for statistics over subjects."""
         return self.session.subject or self.session.name
+
+
+def sessions_matching(sessions: list[Session], wanted: Mapping[str, Sequence[str]]) -> list[Session]:
+    """The sessions whose name, subject, scenario or condition is among those given for that field."""
+    for field, names in wanted.items():
+        names = [names] if isinstance(names, str) else names
+        known = {getattr(session, field) for session in sessions} if names else set()
+        if missing := [name for name in names if name not in known]:
+            some = ", ".join(sorted(known - {""})[:12]) or "none"
+            raise GazekinError(f'No session has the {field} "{missing[0]}". There are: {some}.')
+        sessions = [session for session in sessions if not names or getattr(session, field) in names]
+    return sessions
 
 
 def _terms(query: str) -> tuple[str, ...]:

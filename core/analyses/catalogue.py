@@ -1,0 +1,24 @@
+"""Every analysis, in the order in which they are listed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gazekin.core.analyses import coding, drawing, embodied
+from gazekin.core.analyses.declaration import Analysis
+from gazekin.core.errors import GazekinError
+
+ANALYSES: tuple[Analysis[Any, Any], ...] = (
+    *coding.ANALYSES,
+    *drawing.ANALYSES,
+    *embodied.ANALYSES,
+)
+
+
+def analysis_named(name: str) -> Analysis[Any, Any]:
+    for analysis in ANALYSES:
+        if analysis.name == name.replace("_", "-"):
+            return analysis
+    raise GazekinError(
+        f"There is no analysis {name!r}. There are: {', '.join(each.name for each in ANALYSES)}."
+    )

@@ -1,0 +1,1 @@
+"""What leaves a study: figures, tables, reports and exported data."""
