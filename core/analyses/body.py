@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from gazekin.core.data.geometry import to_directions
 from gazekin.core.data.stream import EYE_RAY_CHANNELS, EYE_RAY_UNITS, Stream
 from gazekin.core.errors import MissingData
 from gazekin.core.methods import kinematics
+from gazekin.core.methods.gaze3d import cluster_pose, meeting_points, turned_with
 from gazekin.core.methods.resample import neighbours
 from gazekin.core.store.calibration import Mount
 from gazekin.core.store.session import Session
@@ -19,6 +20,9 @@ STANDING_EYES = (0.0, 0.0, 1.6)
 """Where glasses are put when nothing tracked the wearer's place."""
 
 HEAD_POSE, GAZE_POINT, WORLD_RAYS = "head pose", "3D gaze", "eye rays in the world"
+
+BLOCK = 20_000
+"""Samples worked on at once, so that memory does not grow with a recording."""
 
 Pose = tuple[np.ndarray, np.ndarray]
 """Positions (n × 3) and quaternions (n × 4) in the world, NaN where unknown."""
@@ -43,7 +47,7 @@ class Rays:
 
 def skeleton_of(session: Session) -> Stream | None:
     """The session's skeleton: the first that has a head, or else the first."""
-    skeletons = session.streams_of("skeleton")
+    skeletons = [stream for stream in session.streams_of("skeleton") if len(stream)]
     return min(skeletons, key=lambda stream: _head(stream) is None, default=None)
 
 
@@ -58,14 +62,14 @@ def mount_of(session: Session) -> Mount:
 
 
 def has_head(session: Session) -> bool:
-    """Whether a skeleton places the head."""
-    return _head(skeleton_of(session)) is not None
+    """Whether a skeleton, or a cluster of markers, places the head."""
+    return _head_source(session) is not None
 
 
 def worn_gaze(session: Session) -> Stream | None:
     """The gaze stream, if it is a head-mounted tracker's and can be had in degrees."""
     gaze = session.gaze
-    if gaze is None or gaze.frame == "screen":
+    if not gaze or gaze.frame == "screen":
         return None
     if gaze.unit == "deg":
         return gaze if gaze.frame in ("head", "camera") or has_head(session) else None
@@ -73,40 +77,34 @@ def worn_gaze(session: Session) -> Stream | None:
 
 
 def head_pose(session: Session, times: np.ndarray) -> Pose:
-    """From the skeleton. Without one, the head stays in one place and turns as the glasses' IMU says."""
-    stream = skeleton_of(session)
-    if stream and stream.skeleton and (head := _head(stream)) is not None:
-        before, after, share = _neighbours(stream, times)
-        rows, where = np.unique(np.r_[before, after], return_inverse=True)
-        blocks = [rows[first : first + 20_000] for first in range(0, len(rows) or 1, 20_000)]
-        poses = [kinematics.joint_pose(stream.skeleton, stream.values[block], head) for block in blocks]
-        places, turns = (
-            np.concatenate(part)[where].reshape(2, len(times), size)
-            for part, size in zip(zip(*poses, strict=True), (3, 4), strict=True)
+    """From the skeleton or the head's markers. Without those it stays in one place, and turns as the IMU says."""
+    stream = _head_source(session)
+    if stream is None:
+        return np.tile(STANDING_EYES, (len(times), 1)), _sensed_rotations(session, times)
+    if stream.skeleton is None:
+        mount = mount_of(session)
+        return cluster_pose(np.array(mount.shape), marker_places(stream, mount.markers, times))
+    before, after, share = _neighbours(stream, times)
+    rows, where = np.unique(np.r_[before, after], return_inverse=True)
+    poses = np.empty((len(rows), 7))
+    for first in range(0, len(rows), BLOCK):
+        values = stream.values[rows[first : first + BLOCK]]
+        poses[first : first + BLOCK] = np.hstack(
+            kinematics.joint_pose(stream.skeleton, values, _head(stream) or 0)
         )
-        return places[0] + share[:, None] * (places[1] - places[0]), kinematics.slerp(
-            turns[0], turns[1], share
-        )
-    places = np.tile(STANDING_EYES, (len(times), 1))
-    if (imu := _orientation_sensor(session)) is None:
-        return places, np.tile(kinematics.IDENTITY, (len(times), 1))
-    # An IMU starts later and stops sooner than the eye cameras, so its nearest reading holds beyond its ends.
-    before, after, share = _neighbours(imu, times)
-    columns = [imu.channels.index(name) for name in kinematics.ANGLES]
-    heading = session.cached(
-        "first heading", lambda: np.nan_to_num(np.nanmedian(imu.values[:100, columns[0]]))
-    )
-    first, second = (
-        kinematics.from_yaw_pitch_roll(imu.values[rows][:, columns] - (heading, 0, 0))
-        for rows in (before, after)
-    )
-    return places, kinematics.slerp(first, second, np.nan_to_num(share))
+    start, end = poses[where].reshape(2, len(times), 7)
+    places = start[:, :3] + share[:, None] * (end[:, :3] - start[:, :3])
+    return places, kinematics.slerp(start[:, 3:], end[:, 3:], share)
+
+
+def marker_places(stream: Stream, names: Sequence[str], times: np.ndarray) -> np.ndarray:
+    """Some markers at the given times: n × markers × 3."""
+    columns = [stream.channels.index(f"{name}.{axis}") for name in names for axis in "xyz"]
+    return sampled(stream, times, columns).reshape(len(times), len(names), 3)
 
 
 def rays_at(session: Session, times: np.ndarray) -> Rays:
     """The rays at any session times, with the glasses' mount and the drift correction applied."""
-    from gazekin.core.methods.gaze3d import meeting_points
-
     (places, turns), mount = head_pose(session, times), mount_of(session)
     origin, rotation = (
         places + kinematics.rotate(turns, mount.offset),
@@ -122,7 +120,7 @@ def rays_at(session: Session, times: np.ndarray) -> Rays:
 
 def derived_names(session: Session) -> tuple[str, ...]:
     """Which of the streams that `derived_stream` makes this session has the data for."""
-    rays = any(entry.kind == "eye_rays" for entry in session.stream_entries.values())
+    rays = any(entry.kind == "eye_rays" and entry.samples for entry in session.stream_entries.values())
     return (HEAD_POSE,) * has_head(session) + (GAZE_POINT, WORLD_RAYS) * rays
 
 
@@ -131,8 +129,9 @@ def derived_stream(session: Session, name: str) -> Stream:
     if name not in derived_names(session):
         needs = "a skeleton with a head" if name == HEAD_POSE else "a ray for each eye"
         raise MissingData(f'"{name}" needs {needs}, which {session.name} does not have.')
-    makers: dict[str, Callable[[], Stream]] = {HEAD_POSE: lambda: _head_stream(session)}
-    return session.cached(("derived", name), makers.get(name, lambda: _ray_stream(session, name)))
+    return session.cached(
+        ("derived", name), lambda: _head_stream(session) if name == HEAD_POSE else _ray_stream(session, name)
+    )
 
 
 def to_degrees(session: Session, gaze: Stream, values: np.ndarray) -> np.ndarray:
@@ -148,17 +147,32 @@ def to_degrees(session: Session, gaze: Stream, values: np.ndarray) -> np.ndarray
     return geometry.to_degrees(np.asarray(values, float) * (geometry.size if gaze.unit == "fraction" else 1))
 
 
-def sampled(stream: Stream, times: np.ndarray) -> np.ndarray:
+def sampled(stream: Stream, times: np.ndarray, columns: list[int] | None = None) -> np.ndarray:
     """A stream's values at a few times, at a cost that does not grow with its length."""
     before, after, share = _neighbours(stream, times)
-    low = np.asarray(stream.values[before], float)
-    return low + share[:, None] * (stream.values[after] - low)
+    low, high = (
+        stream.values[np.ix_(rows, columns) if columns else rows].astype(float) for rows in (before, after)
+    )
+    return low + share[:, None] * (high - low)
+
+
+def _sensed_rotations(session: Session, times: np.ndarray) -> np.ndarray:
+    """From an IMU's own angles, starting towards +x. Its nearest reading holds in gaps and beyond its ends."""
+    imu = next((imu for imu in session.streams_of("imu") if len(imu) and "yaw" in imu.channels), None)
+    if imu is None:
+        return np.tile(kinematics.IDENTITY, (len(times), 1))
+    before, after, share = _neighbours(imu, times)
+    columns = [imu.channels.index(name) for name in kinematics.ANGLES]
+    start = (np.nan_to_num(imu.values[0, columns[0]]), 0, 0)
+    first, second = (
+        kinematics.from_yaw_pitch_roll(np.nan_to_num(imu.values[np.ix_(rows, columns)] - start))
+        for rows in (before, after)
+    )
+    return kinematics.slerp(first, second, np.nan_to_num(share))
 
 
 def _in_the_glasses(session: Session, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gaze direction (n × 3), and each eye's origin and direction (n × 2 × 6)."""
-    from gazekin.core.methods.gaze3d import turned_with
-
     gaze, rays = worn_gaze(session), _eye_rays(session)
     eyes = sampled(rays, times)[:, :12].reshape(-1, 2, 6) if rays else np.full((len(times), 2, 6), np.nan)
     if not gaze:
@@ -173,7 +187,7 @@ def _in_the_glasses(session: Session, times: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _head_stream(session: Session) -> Stream:
-    stream = skeleton_of(session)
+    stream = _head_source(session)
     assert stream is not None
     places, turns = head_pose(session, stream.times)
     angles = kinematics.yaw_pitch_roll(turns)
@@ -194,16 +208,16 @@ def _ray_stream(session: Session, name: str) -> Stream:
     source = _eye_rays(session)
     assert source is not None
     blocks = []
-    for first in range(0, len(source), 20_000):
-        rays = rays_at(session, source.times[first : first + 20_000])
+    for first in range(0, len(source), BLOCK):
+        rays = rays_at(session, source.times[first : first + BLOCK])
         both = np.concatenate([rays.eye_origins, rays.eye_directions], axis=2).reshape(-1, 12)
         blocks.append(
             (np.column_stack([rays.point, rays.depth]) if name == GAZE_POINT else both).astype(np.float32)
         )
-    layout = (
+    channels, units = (
         (("x", "y", "z", "depth"), ("m",) * 4) if name == GAZE_POINT else (EYE_RAY_CHANNELS, EYE_RAY_UNITS)
     )
-    return Stream(name, "signal", source.times, np.vstack(blocks), *layout, "world")
+    return Stream(name, "signal", source.times, np.vstack(blocks), channels, units, "world")
 
 
 def _neighbours(stream: Stream, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -218,5 +232,8 @@ def _eye_rays(session: Session) -> Stream | None:
     return next((stream for stream in session.streams_of("eye_rays") if len(stream)), None)
 
 
-def _orientation_sensor(session: Session) -> Stream | None:
-    return next((imu for imu in session.streams_of("imu") if len(imu) and "yaw" in imu.channels), None)
+def _head_source(session: Session) -> Stream | None:
+    if _head(stream := skeleton_of(session)) is not None:
+        return stream
+    wanted = {f"{name}.x" for name in mount_of(session).markers}
+    return next((s for s in session.streams_of("markers") if wanted and wanted <= set(s.channels)), None)

@@ -14,7 +14,7 @@ import numpy as np
 from gazekin.core.demo import devices, film, rooms, sketching
 from gazekin.core.demo.drawings import drawings
 from gazekin.core.demo.figure import SIDES
-from gazekin.core.demo.joining import join, mark_objects
+from gazekin.core.demo.joining import join, mark_objects, write_scheme
 from gazekin.core.demo.take import Person, Take, simulate
 from gazekin.core.demo.tracker import CODER
 from gazekin.core.errors import GazekinError
@@ -61,6 +61,8 @@ def build(path: Path, size: Size, progress: Progress) -> Study:
             _add_take(study, take, filmed[number], random, stage)
         progress(shares[-2], "Simulating the drawing experiment")
         _add_tablet_sessions(study, size.group)
+        with study.edit("Write the coding scheme", action="note"):
+            write_scheme(study)
     return Study(path)
 
 

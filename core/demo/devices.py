@@ -22,7 +22,7 @@ from gazekin.core.methods import glove, kinematics
 from gazekin.core.methods.glove import Side
 from gazekin.core.progress import Progress
 
-BUTTON, LOOKED_AT = "button", "looked at"
+BUTTON, TASK, SUB_TASK, LOOKED_AT = "button", "task", "sub-task", "looked at"
 GLOVES: dict[Side, tuple[int, int]] = {"left": (18, 140), "right": (22, 90)}
 """Sensors and samples a second, as in the embodied saliency paper."""
 
@@ -70,8 +70,8 @@ def glasses(take: Take, presses: np.ndarray, random: np.random.Generator) -> Log
         _stream("imu", "imu", take.motion.times, _inertial(take, random), IMU_CHANNELS, IMU_UNITS, "head"),
     )
     tiers = (
-        _labelled("task", take.plan.tasks, take),
-        _labelled("sub-task", take.plan.steps, take),
+        _labelled(TASK, take.plan.tasks, take),
+        _labelled(SUB_TASK, take.plan.steps, take),
         _looked_at(take),
     )
     recording = _recording(take, "glasses", streams, (*tiers, Tier.of(BUTTON, presses, labels="press")))

@@ -97,10 +97,7 @@ def clothed(
         wrist = JOINT[f"{side.title()}Hand"]
         points = glove.hand_points(angles, side) @ (rotations[:, wrist] @ HAND_FRAMES[side]).swapaxes(-1, -2)
         places.append((positions[:, wrist, None] + points)[:, np.array(glove.BONES)])
-        radii += [
-            (0.022 if start == 0 else radius, radius)
-            for (start, _), radius in zip(glove.BONES, glove.BONE_RADII, strict=True)
-        ]
+        radii += glove.BONE_RADII
         colours += [SKIN] * len(glove.BONES)
     centres = np.concatenate(places, axis=1)
     sizes = np.broadcast_to(np.array(radii)[..., None], (*centres.shape[:3], 1))

@@ -109,7 +109,7 @@ def _moments(
 
 
 def _vignette(lens: Lens, depth: float) -> np.ndarray:
-    y, x = np.ogrid[-1 : 1 : lens.height_px * 1j, -1 : 1 : lens.width_px * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : lens.height_px * 1j, -1 : 1 : lens.width_px * 1j]
     return np.repeat((255 * (1 - depth * (x**2 + y**2) / 2)).astype(np.uint8)[..., None], 3, axis=2)
 
 

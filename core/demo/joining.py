@@ -7,15 +7,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from gazekin.core.analyses.calibration import checkpoints, gloves, mount, scene_camera
-from gazekin.core.demo.devices import BUTTON, Logged
+from gazekin.core.coding.scheme import add_label, add_tier
+from gazekin.core.data.roi import Roi
+from gazekin.core.demo.devices import BUTTON, LOOKED_AT, SUB_TASK, TASK, Logged
 from gazekin.core.demo.drawings import Drawing
+from gazekin.core.demo.sketching import DRAWN
 from gazekin.core.demo.take import EGO_LENS, SCENE_LENS, Take
 from gazekin.core.methods.sync import match_markers
 from gazekin.core.store.calibration import KnownPoint
+from gazekin.core.store.rois import add_roi
 from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
 
 CLICK_ERROR_PX = 0.6
+ROI_MARGIN_PX = 30
 
 
 def join(session: Session, take: Take, logs: dict[str, Logged], random: np.random.Generator) -> None:
@@ -36,6 +41,20 @@ def join(session: Session, take: Take, logs: dict[str, Logged], random: np.rando
 
 def mark_objects(study: Study, drawings: Sequence[Drawing]) -> None:
     """An ROI round each object of the line drawings."""
+    stimuli = {stimulus.name: stimulus for stimulus in study.stimuli.values()}
+    for drawing in drawings:
+        for name, contour in drawing.contours.items():
+            corners = np.array([contour.min(axis=0) - ROI_MARGIN_PX, contour.max(axis=0) + ROI_MARGIN_PX])
+            add_roi(study, stimuli[drawing.name], Roi.still(name, "rectangle", corners.round()))
+
+
+def write_scheme(study: Study) -> None:
+    """A colour for every label that the sessions use, and a key for each task."""
+    for tier in (TASK, SUB_TASK, LOOKED_AT, DRAWN):
+        add_tier(study, tier, within=TASK if tier == SUB_TASK else "")
+        used = [session.tiers[tier].labels for session in study.sessions if tier in session.tiers]
+        for label in dict.fromkeys(np.concatenate(used)):
+            add_label(study, tier, label, key=None if tier == TASK else "")
 
 
 def _synchronise(session: Session, logs: dict[str, Logged]) -> None:

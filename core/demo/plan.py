@@ -6,7 +6,7 @@ in this.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 
@@ -93,7 +93,12 @@ class Planner:
     def _do(self, task: Task) -> None:
         start = self.now
         self._walk(task, task.steps[0][1])
-        actions = {"lift": self._lift, "pour": self._pour, "drink from": self._drink, "press": self._press}
+        actions: dict[str, Callable[..., None]] = {
+            "lift": self._lift,
+            "pour": self._pour,
+            "drink from": self._drink,
+            "press": self._press,
+        }
         for verb, *names in task.steps:
             begun = self.now
             actions.get(verb, self._inspect)(*(self.room.by_name[name] for name in names))
@@ -117,7 +122,8 @@ class Planner:
         steps = np.diff(path, axis=0)
         bearings = np.unwrap([self.heading, *np.arctan2(steps[:, 1], steps[:, 0]), np.radians(task.heading)])
         if distance < 1.0:
-            bearings = np.linspace(*np.unwrap([self.heading, np.radians(task.heading)]), len(bearings))
+            first, last = np.unwrap([self.heading, np.radians(task.heading)])
+            bearings = np.linspace(first, last, len(bearings))
         turns = 0.1 + 0.36 * np.abs(np.diff(bearings)[[0, -1]])
         times = self.now + turns[0] + np.r_[0, np.cumsum(np.linalg.norm(steps, axis=1))] * self.pace / 0.9
         arrival = times[-1] + turns[1]
@@ -157,7 +163,7 @@ class Planner:
 
     def _watch(self, until: float, names: Sequence[str], carried: np.ndarray | None = None) -> None:
         while self.eyes_free < until - 0.15:
-            self._fixate(self.room.by_name[names[self.random.integers(len(names))]], carried)
+            self._fixate(self.room.by_name[str(self.random.choice(names))], carried)
 
     def _inspect(self, thing: Thing) -> None:
         self.now += self.random.uniform(1.0, 2.0)

@@ -123,7 +123,8 @@ def sitting(
     subject: str, condition: str, pictures: dict[Drawing, Path], random: np.random.Generator
 ) -> Recording:
     """One subject's three trials. Copiers have the original on the left half; viewers have it in the middle."""
-    copying, run, trials = condition == DRAWING, _Sitting(random), []
+    copying, run = condition == DRAWING, _Sitting(random)
+    trials: list[Showing] = []
     left = 0 if copying else WIDTH / 2
     for drawing, picture in pictures.items():
         if trials:

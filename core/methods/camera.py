@@ -30,6 +30,17 @@ class Camera:
         """Pixels (... × 2) for world points (... × 3). NaN behind the camera."""
         return self.lens.project(self.local(points.reshape(-1, 3))).reshape(*points.shape[:-1], 2)
 
+    def ahead(self, segments: np.ndarray, near: float = 0.05) -> tuple[np.ndarray, np.ndarray]:
+        """Which segments (n × 2 × 3, and any more columns) reach ahead of the camera, and those parts in its axes."""
+        local = np.concatenate([self.local(segments[..., :3]), segments[..., 3:]], axis=-1)
+        kept = np.flatnonzero(np.isfinite(local).all(axis=(1, 2)) & (local[:, :, 0].max(axis=1) > near))
+        local = local[kept]
+        for end in (0, 1):
+            behind = local[:, end, 0] < near
+            close, far = local[behind, end], local[behind, 1 - end]
+            local[behind, end] = close + (far - close) * (near - close[:, :1]) / (far - close)[:, :1]
+        return kept, local
+
     def errors(self, points: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         """The reprojection error of each point, in pixels."""
         return np.linalg.norm(self.project(points) - pixels, axis=1)

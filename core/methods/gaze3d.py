@@ -45,6 +45,18 @@ def turned_with(directions: np.ndarray, before: np.ndarray, after: np.ndarray) -
     return kinematics.rotate(turn[:, None], directions)
 
 
+def cluster_pose(shape: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where a rigid shape (markers × 3) is, and how it is turned, in each frame that sees three of its markers."""
+    seen = np.isfinite(markers).all(axis=2, keepdims=True)
+    count, markers = np.maximum(seen.sum(axis=1), 1), np.where(seen, markers, 0.0)
+    own, found = (shape * seen).sum(axis=1) / count, markers.sum(axis=1) / count
+    rotations = kinematics.from_matrix(
+        best_rotations((shape - own[:, None]) * seen, markers - found[:, None])
+    )
+    rotations[count[:, 0] < 3] = np.nan
+    return found - kinematics.rotate(rotations, own), rotations
+
+
 def mount_from_gyroscope(glasses_rates: np.ndarray, head_rates: np.ndarray) -> tuple[np.ndarray, float]:
     """The rotation from the glasses' axes to the head's, from one turning as both measured it (n × 3, deg/s).
 

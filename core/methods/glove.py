@@ -61,7 +61,9 @@ BONES = tuple(
 )
 """Pairs among the 21 points: the wrist, then four for each digit from the thumb to the little finger."""
 
-BONE_RADII = (0.015, 0.014, 0.011, 0.0095, *(0.0135, 0.0098, 0.0088, 0.0078) * 4)
+_THUMB_RADII = ((0.021, 0.016), (0.016, 0.0115), (0.0115, 0.0102), (0.0102, 0.0088))
+BONE_RADII = (*_THUMB_RADII, *((0.021, 0.0115), (0.0102, 0.009), (0.009, 0.008), (0.008, 0.007)) * 4)
+"""At the two ends of each of the `BONES`."""
 
 
 def to_angles(readings: np.ndarray, gains: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -20,6 +20,9 @@ class Mount(Entry):
     """From the glasses' axes to the head's."""
     offset: Vector = (0.1, 0.0, 0.08)
     """From the head joint to the glasses' camera, in the head's axes."""
+    markers: tuple[str, ...] = ()
+    shape: tuple[Vector, ...] = ()
+    """Without a skeleton: the markers that stand in for the head, and their places in its axes."""
     method: str = ""
     residual_deg: float | None = None
 

@@ -2,46 +2,42 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from gazekin.core.analyses import body
+from gazekin.core.data.stream import Stream
 from gazekin.core.errors import MissingData
-from gazekin.core.methods import gaze3d
+from gazekin.core.methods import gaze3d, kinematics
 from gazekin.core.methods.head_motion import rates_from_rotations
-from gazekin.core.methods.resample import interpolate
 from gazekin.core.store.calibration import Mount
 from gazekin.core.store.session import Session
 
+BELOW_THE_MARKERS = (0.09, 0.0, -0.04)
+"""Where glasses usually are from the middle of the markers on a headband."""
+
 
 def fit_mount(session: Session) -> Mount:
-    """From the glasses' gyroscope, or from the eyes where there is none. Nothing is stored."""
-    stream, device = body.skeleton_of(session), session.gaze_device
-    if not (stream and device and body.has_head(session)):
-        raise MissingData("Fitting needs both glasses and a skeleton with a head in this session.")
-    times = stream.times[:: max(round(stream.rate_hz / 60), 1)]
-    times, rates = rates_from_rotations(times, body.head_pose(session, times)[1])
-    own = [
-        name
-        for name, entry in session.stream_entries.items()
-        if entry.kind == "imu" and entry.parent == device.id
-    ]
-    if own:
-        imu, method = session.streams[own[0]], "gyroscope"
-        gyro = interpolate(imu.times, imu.values[:, :3], times)
-        rotation, residual = gaze3d.mount_from_gyroscope(gyro, rates)
-    elif gaze := body.worn_gaze(session):
-        degrees, method = body.to_degrees(session, gaze, gaze.values[:, :2]), "counter-rotation of the eyes"
-        rotation, residual = gaze3d.mount_from_eyes(gaze.times, degrees, times, rates)
-    else:
-        raise MissingData("Fitting needs the glasses' gyroscope, or their gaze in degrees.")
-    return replace(
-        body.mount_of(session),
-        rotation=tuple(np.asarray(rotation).tolist()),
-        method=method,
-        residual_deg=residual,
-    )
+    """From the glasses' gyroscope, or from the eyes where there is none. Nothing is stored.
+
+    Without a skeleton, each cluster of markers named for a head is tried, and the best fit is kept.
+    """
+    stream = body.skeleton_of(session)
+    if session.gaze_device and stream and stream.skeleton and stream.skeleton.head is not None:
+        times = _thinned(stream)
+        return _fitted(session, body.mount_of(session), times, body.head_pose(session, times)[1])
+    fits, problem = [], MissingData("Fitting needs glasses, and a skeleton or three markers on the head.")
+    for stream in session.streams_of("markers") if session.gaze_device else ():
+        for names in _head_clusters(stream):
+            try:
+                fits.append(_fitted_to_markers(session, stream, names))
+            except MissingData as reason:
+                problem = reason
+    if not fits:
+        raise problem
+    return min(fits, key=lambda fit: fit.residual_deg or 0.0)
 
 
 def set_mount(session: Session, mount: Mount | None) -> None:
@@ -53,3 +49,44 @@ def set_mount(session: Session, mount: Mount | None) -> None:
             edit.remove(*(entry.id for entry in session.entries(Mount, device.id)))
         else:
             edit.put(replace(mount, id=f"mount-{device.id}", session=session.id, parent=device.id))
+
+
+def _fitted(session: Session, mount: Mount, times: np.ndarray, rotations: np.ndarray) -> Mount:
+    times, rates = rates_from_rotations(times, rotations)
+    entries, device = session.stream_entries.items(), session.gaze_device
+    own = [name for name, entry in entries if entry.kind == "imu" and device and entry.parent == device.id]
+    if own:
+        imu, method = session.streams[own[0]], "gyroscope"
+        rotation, residual = gaze3d.mount_from_gyroscope(body.sampled(imu, times, [0, 1, 2]), rates)
+    elif gaze := body.worn_gaze(session):
+        degrees, method = body.to_degrees(session, gaze, gaze.values[:, :2]), "counter-rotation of the eyes"
+        rotation, residual = gaze3d.mount_from_eyes(gaze.times, degrees, times, rates)
+    else:
+        raise MissingData("Fitting needs the glasses' gyroscope, or their gaze in degrees.")
+    return replace(mount, rotation=tuple(rotation.tolist()), method=method, residual_deg=residual)
+
+
+def _fitted_to_markers(session: Session, stream: Stream, names: list[str]) -> Mount:
+    """The cluster's axes are then made the glasses' own, since markers do not say which way a head faces."""
+    times = _thinned(stream)
+    places = body.marker_places(stream, names, times)
+    whole = np.flatnonzero(np.isfinite(places).all(axis=(1, 2)))
+    if not len(whole):
+        raise MissingData(f"The markers {', '.join(names)} are never all seen at once.")
+    shape = places[whole[len(whole) // 2]] - places[whole[len(whole) // 2]].mean(axis=0)
+    fit = _fitted(session, Mount(), times, gaze3d.cluster_pose(shape, places)[1])
+    facing = tuple(map(tuple, kinematics.rotate(kinematics.inverse(fit.rotation), shape).tolist()))
+    return replace(fit, rotation=Mount.rotation, offset=BELOW_THE_MARKERS, markers=tuple(names), shape=facing)
+
+
+def _thinned(stream: Stream) -> np.ndarray:
+    return stream.times[:: max(round(np.nan_to_num(stream.rate_hz) / 60), 1)]
+
+
+def _head_clusters(stream: Stream) -> list[list[str]]:
+    clusters: dict[str, list[str]] = {}
+    for channel in stream.channels[::3]:
+        name = channel.removesuffix(".x")
+        if re.search("head|[lr][fb]hd", name, re.I):
+            clusters.setdefault(re.sub(r"[lr][fb]hd|\d+$", "", name, flags=re.I), []).append(name)
+    return [names for names in clusters.values() if len(names) >= 3]
