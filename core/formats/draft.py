@@ -23,10 +23,14 @@ from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate, Format, bare_name
 from gazekin.core.formats.text import read_text
 from gazekin.core.formats.timestamps import Timing, absent, put_right
-from gazekin.core.progress import Progress
+from gazekin.core.progress import Progress, portion
 
 MAX_VALUES = 1_000_000_000
 """The most numbers in one stream: 4 GB, or nine hours of a 60-joint skeleton at 120 Hz."""
+
+LONGEST_LEAD_S = 600.0
+"""An event stamped zero, and further than this before the recording, has no real time."""
+OTHER_DEVICES = (".asc", ".boris", ".bvh", ".c3d", ".eaf", ".mvnx", ".textgrid", ".txyp", ".xdf")
 
 DAMAGE = (
     ValueError,
@@ -94,7 +98,8 @@ class Draft:
         """Events between stamps, or at them without `ends`."""
         first = self.seconds(starts)
         last = first if ends is None else self.seconds(ends)
-        sound = first <= last
+        unstamped = (np.asarray(starts) == 0) & (first < -LONGEST_LEAD_S)
+        sound = (first <= last) & ~unstamped
         if not sound.all():
             self.warnings.append(
                 f"{name}: {np.sum(~sound)} without a time or ending too early were left out."
@@ -174,19 +179,39 @@ class Draft:
         ]
 
 
-def declare(name: str, recognises: Callable[[Candidate], bool], fill: Callable[[Draft], None]) -> Format:
-    """A format whose reader fills in a draft. A damaged file becomes an error that names it."""
+def declare(
+    name: str,
+    recognises: Callable[[Candidate], bool],
+    fill: Callable[[Draft], None],
+    sources: Callable[[Path], Sequence[Path]] = lambda path: (path,),
+) -> Format:
+    """A format whose reader fills in a draft for each of the `sources` that a path holds."""
 
-    def read(path: Path, progress: Progress) -> Sequence[Recording]:
+    def read_one(path: Path, progress: Progress) -> Recording:
         draft = Draft(path, name, progress)
         try:
             fill(draft)
-            return [draft.finish()]
+            draft.warnings += _passed_over(path)
+            return draft.finish()
         except DAMAGE as error:
             problem = f"It cannot be read as {draft.format}: {_reason(error)}"
             raise ReadError(path, problem, "Copy or export it again from its source.") from error
 
+    def read(path: Path, progress: Progress) -> Sequence[Recording]:
+        found = sources(path)
+        stages = (
+            portion(progress, place / len(found), (place + 1) / len(found)) for place in range(len(found))
+        )
+        return list(map(read_one, found, stages))
+
     return Format(name, recognises, read)
+
+
+def _passed_over(folder: Path) -> list[str]:
+    """A recording takes its whole folder, so other devices' files in there must not go unmentioned."""
+    inside = folder.iterdir() if folder.is_dir() else ()
+    others = ", ".join(sorted(path.name for path in inside if Candidate(path).suffix in OTHER_DEVICES))
+    return [f"Other files in its folder were not read: {others}. Add them to the session."] if others else []
 
 
 def check_size(path: Path, values: int) -> None:

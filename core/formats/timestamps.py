@@ -75,7 +75,7 @@ def put_right(stamps: np.ndarray, name: str, per_second: float = 1.0, zero: floa
         origin += round(shift) if isinstance(origin, int) else float(shift)
         times -= (origin - first) / per_second
     if not (times[1:] > times[:-1]).all():
-        warnings.append(_report(name, _spread_repeats(times), "repeated", "spread up to the next sample"))
+        warnings.append(_report(name, _spread_repeats(times), "repeated", "spaced out"))
     return Timing(times, order, origin, tuple(warnings))
 
 
@@ -181,7 +181,11 @@ def _spread_repeats(times: np.ndarray) -> np.ndarray:
     repeated, starts = times[~fresh], np.flatnonzero(fresh)
     counts = np.diff(starts, append=len(times))
     room = np.minimum(np.diff(times[starts], append=np.inf), 1.5 * _period(times))
+    end = times[-1]
     times += (np.arange(len(times)) - np.repeat(starts, counts)) * np.repeat(room / counts, counts)
+    if len(starts) > 1:  # the last stamp stays where it is, and so does the duration
+        before = max(times[starts[-1] - 1], end - room[-1])
+        times[starts[-1] :] = np.linspace(before, end, counts[-1] + 1)[1:]
     if not (times[1:] > times[:-1]).all():  # the room was finer than a float can resolve
         ramp = np.arange(len(times)) * 8 * np.spacing(np.abs(times).max() + 1)
         times[:] = np.maximum.accumulate(times - ramp) + ramp

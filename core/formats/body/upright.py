@@ -19,6 +19,9 @@ TALLEST_M, USUAL_HEIGHT_M = 2.3, 1.7
 ANKLE_TO_HEAD, HIPS_TO_HEAD = 0.88, 0.37
 """Lengths along the bones, as shares of a person's height."""
 
+FLOOR_MARGIN = 0.1
+"""A joint within this share of the height from zero may be on the floor."""
+
 _LEFT = re.compile(r"(?i:left)|^[lL](?=[A-Z_.]|hip|femur|hum|sh|th|col)|[_. :][lL]($|[_. ])")
 _RIGHT = re.compile(r"(?i:right)|^[rR](?=[A-Z_.]|hip|femur|hum|sh|th|col)|[_. :][rR]($|[_. ])")
 
@@ -141,7 +144,7 @@ def _world(body: _Body, positions: np.ndarray, rest_axes: np.ndarray | None) -> 
     up = _nearest_axis(body.up(positions).mean(axis=0))
     if rest_axes is not None and not np.array_equal(up, rest_axes[2]):
         gap, rest_gap = (abs(np.median((positions @ axis).min(axis=1))) for axis in (up, rest_axes[2]))
-        if up.min() < 0 or up[0] or rest_gap < min(gap, 0.07 * body.height(positions)):
+        if up.min() < 0 or up[0] or rest_gap < FLOOR_MARGIN * body.height(positions) < gap:
             up = rest_axes[2]
     return np.eye(3) if up[2] == 1 else _axes(up, np.zeros(3))
 

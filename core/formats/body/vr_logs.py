@@ -18,9 +18,10 @@ from gazekin.core.methods import kinematics
 
 FROM_UNITY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, 1, 0]])
 LEFT_EYE = np.array([0.0, 0.032, 0.0])
-"""Where these logs cast the gaze ray from, in the head frame."""
+"""Where these logs cast the gaze ray from while they track the eyes, in the head frame."""
 NEAREST_HIT_M, WIDEST_GAZE_DEG = 0.1, 60.0
 """A hit beyond these limits is on the avatar itself, or out of the eye's reach."""
+STRAIGHT_AHEAD_DEG = 0.05
 JOINTS = ("Head", "LeftHand", "RightHand")
 TIME, GAME_TIME = "timeStampNs", "gameTime"
 
@@ -129,7 +130,11 @@ def _at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _gaze(draft: Draft, table: TextTable, head: np.ndarray) -> None:
-    rays = kinematics.rotate(kinematics.inverse(head[:, 3:]), _positions(table) - head[:, :3]) - LEFT_EYE
+    rays = kinematics.rotate(kinematics.inverse(head[:, 3:]), _positions(table) - head[:, :3])
+    if np.mean(np.abs(to_angles(rays)).max(axis=1) < STRAIGHT_AHEAD_DEG) > 0.9:
+        draft.warnings.append("Its gaze only follows the head: no eye movement was recorded.")
+    else:
+        rays -= LEFT_EYE
     angles, distances = to_angles(rays), np.linalg.norm(rays, axis=1, keepdims=True)
     lost = (distances[:, 0] < NEAREST_HIT_M) | (np.abs(angles) > WIDEST_GAZE_DEG).any(axis=1)
     angles[lost], distances[lost] = np.nan, np.nan

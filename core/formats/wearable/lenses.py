@@ -49,14 +49,15 @@ def fitted(typical: Lens, pixels: np.ndarray, directions: np.ndarray) -> Lens | 
     if len(rows) < 50 or plane.std(axis=0).min() < 0.005:
         return None
     powers = np.sum(plane**2, axis=1, keepdims=True) ** np.array([1, 2])
-    radial = np.zeros(2)
+    # Gaze near the centre says little about distortion, which is then held near zero.
+    radial, restraint = np.zeros(2), np.diag([0, 0.1, 0.1]) * len(rows)
     for _ in range(100):  # focal lengths and distortion are each linear while the other is held
         bent = plane * (1 + powers @ radial)[:, None]
         spread = bent - bent.mean(axis=0)
         focal = np.sum(spread * pixels, axis=0) / np.sum(spread**2, axis=0)
         centre = np.mean(pixels - bent * focal, axis=0)
         terms = ((plane * focal)[:, :, None] * np.insert(powers, 0, 1, axis=1)[:, None]).reshape(-1, 3)
-        scale, *bend = np.linalg.lstsq(terms, (pixels - centre).ravel())[0]
+        scale, *bend = np.linalg.solve(terms.T @ terms + restraint, terms.T @ (pixels - centre).ravel())
         radial, previous = np.array(bend) / scale, radial
         if np.allclose(radial, previous, atol=1e-6):
             break
@@ -65,4 +66,4 @@ def fitted(typical: Lens, pixels: np.ndarray, directions: np.ndarray) -> Lens | 
     (fx, fy), (cx, cy), (k1, k2) = focal.tolist(), centre.tolist(), radial.tolist()
     lens = replace(typical, fx=fx, fy=fy, cx=cx, cy=cy, distortion=(k1, k2, 0.0, 0.0), model="radial")
     misses = np.linalg.norm(bent * focal + centre - pixels, axis=1) / lens.px_per_deg
-    return lens if np.quantile(misses, 0.9) < FIT_TOLERANCE_DEG else None
+    return lens if np.median(misses) < FIT_TOLERANCE_DEG else None

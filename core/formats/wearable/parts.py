@@ -12,12 +12,12 @@ from gazekin.core.data.recording import VideoSource
 from gazekin.core.data.stream import EYE_RAY_CHANNELS, EYE_RAY_UNITS, IMU_CHANNELS, IMU_UNITS
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate
+from gazekin.core.formats.columns import EYES, pupil_streams
 from gazekin.core.formats.draft import Draft
 from gazekin.core.formats.text import TextTable, has_columns, read_table
 from gazekin.core.formats.timestamps import Timing
 from gazekin.core.methods.kinematics import ANGLES, normalised
 
-EYES = ("left", "right")
 NO_POINT = (np.nan, np.nan)
 NO_VECTOR = (np.nan, np.nan, np.nan)
 
@@ -76,7 +76,7 @@ def add_eye_rays(draft: Draft, timing: Timing, origins_mm: np.ndarray, direction
 def add_pupils(draft: Draft, timing: Timing, sizes: np.ndarray, unit: str = "mm") -> None:
     """`sizes` is samples × (left, right)."""
     if (sizes > 0).any():
-        draft.add(timing.stream("pupil", "signal", np.where(sizes > 0, sizes, np.nan), EYES, unit))
+        draft.streams += pupil_streams(timing, dict(zip(EYES, sizes.T, strict=True)), unit)
 
 
 def add_imu(

@@ -123,7 +123,7 @@ def _records(draft: Draft, path: Path, kind: type[Record]) -> Iterator[Record]:
     check_size(path, size // 20)
     with path.open("rb") as file:
         pairs = msgpack.Unpacker(file, use_list=False, read_size=2**20)
-        record = None
+        record: Any = None
         try:
             for count, (_, payload) in enumerate(pairs):
                 record = decoder.decode(payload)
@@ -134,7 +134,7 @@ def _records(draft: Draft, path: Path, kind: type[Record]) -> Iterator[Record]:
         except (ValueError, TypeError, msgspec.DecodeError, msgpack.UnpackException):
             pass
     if sound < size:
-        last = f" Its last stamp is {record.timestamp:.3f}." if hasattr(record, "timestamp") else ""
+        last = f" Its last stamp is {record.timestamp:.3f}." if record else ""
         draft.warnings.append(cut_short(path.name) + last)
 
 

@@ -50,7 +50,7 @@ class _Sample(msgspec.Struct, gc=False):
 class _Event(msgspec.Struct):
     timestamp: float
     type: str
-    data: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it for each record
+    data: dict[str, Any] = {}
 
     def label(self) -> str:
         if self.type == "syncport":
