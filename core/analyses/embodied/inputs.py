@@ -136,7 +136,7 @@ def _on_grid(stream: Stream, grid: np.ndarray, rate_hz: float) -> Body:
     channels, values = table_body(stream.times, stream.values, stream.channels, stream.units, grid, rate_hz)
     if stream.kind == "hand":
         channels = [
-            replace(each, joint=stream.name, axis=each.name, part="fingers", drifts=False)
+            replace(each, joint=f"{stream.name} sensors", axis=each.name, part="fingers", drifts=False)
             for each in channels
         ]
     return channels, values

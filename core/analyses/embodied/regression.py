@@ -11,7 +11,7 @@ from gazekin.core.analyses.declaration import Analysis, parameter
 from gazekin.core.analyses.embodied import pooled, regression_figures
 from gazekin.core.analyses.embodied.inputs import chosen, prepared
 from gazekin.core.analyses.embodied.parameters import METHODS, PRESETS, FitParameters
-from gazekin.core.analyses.embodied.showing import View, view_items, view_of
+from gazekin.core.analyses.embodied.showing import View, skeleton_names, view_items, view_of
 from gazekin.core.analyses.embodied.summaries import (
     AAE,
     BOTH,
@@ -216,7 +216,8 @@ def _session_tables(done: Done, rate_hz: float) -> Iterator[Item]:
     joints = []
     for part, scores in done:
         if scores.joint_gains:
-            weights = {joint: lost for joint, (lost, _) in scores.joint_gains.items()}
+            names = skeleton_names(part.session, list(scores.joint_gains))
+            weights = {name: lost for name, (lost, _) in zip(names, scores.joint_gains.values(), strict=True)}
             yield JointWeights(part.session.name, "Held-out R² lost without the joint", weights)
         for joint, (lost, alone) in scores.joint_gains.items():
             joints.append(

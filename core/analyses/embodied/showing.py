@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from gazekin.core.analyses.body import skeleton_of
 from gazekin.core.analyses.result import Item, Table, Track
 from gazekin.core.analyses.selection import Part
 from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.data.stream import Stream
 from gazekin.core.data.tier import BLINKS, FIXATIONS, MESSAGES, SACCADES, Tier
+from gazekin.core.methods.regression.channels import words
 from gazekin.core.methods.regression.frames import Frames
 from gazekin.core.methods.regression.modes import MODES
 from gazekin.core.methods.regression.scores import great_circle
+from gazekin.core.store.session import Session
 
 WORST_MOMENTS = 10
 MOMENT_S = 1.0
@@ -54,6 +57,13 @@ def mode_track(part: Part, frames: Frames, modes: np.ndarray) -> Track:
         runs = IntervalSet.where(frames.times, modes == mode, 1 / frames.rate_hz)
         tier = tier.with_rows(Tier.of("mode", runs.starts, runs.ends, label))
     return Track(part.session.name, "tier", tier)
+
+
+def skeleton_names(session: Session, joints: Sequence[str]) -> list[str]:
+    """Joints as the 3D view knows them: a table's "left hand" is its skeleton's "LeftHand"."""
+    stream = skeleton_of(session)
+    drawn = {tuple(words(name)): name for name in stream.skeleton.names} if stream and stream.skeleton else {}
+    return [drawn.get(tuple(words(joint)), joint) for joint in joints]
 
 
 def view_items(views: Sequence[View]) -> Iterator[Item]:

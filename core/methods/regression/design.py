@@ -142,7 +142,8 @@ def moments(design: Design, sets: Sequence[Sequence[Span]]) -> list[Moments]:
                 gram += running
             if any(stop == first for first, _ in each):
                 gram -= running
-    return [_standardised(*parts, shift) for parts in zip(counts, sums, grams, lows, highs, strict=True)]
+    totals = zip(counts, sums, grams, lows, highs, strict=True)
+    return [_standardised(*each, shift=shift, rounding=1e-11 * running.diagonal()) for each in totals]
 
 
 def _with_targets(design: Design, rows: np.ndarray) -> np.ndarray:
@@ -158,12 +159,14 @@ def _standardised(
     low: np.ndarray,
     high: np.ndarray,
     shift: np.ndarray | float,
+    rounding: np.ndarray,
 ) -> Moments:
+    """A column counts as constant where its sum of squares is within what the subtraction may have rounded."""
     mean = sums / max(count, 1)
     gram /= max(count, 1)
     gram -= np.outer(mean, mean)
     variance = gram.diagonal()
-    varies = (high - low > 1e-9 * np.maximum(1, np.abs(high))) & (variance > 1e-12 * mean**2)
+    varies = (high - low > 1e-9 * np.maximum(1, np.abs(high))) & (variance * count > rounding)
     scale = np.sqrt(np.where(varies, variance, 1))
     gram *= np.outer(varies / scale, varies / scale)
     return Moments(int(count), mean + shift, scale, gram, low, high)

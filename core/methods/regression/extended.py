@@ -114,6 +114,18 @@ class Model:
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.from_views(self.scaling.views(features))
 
+    def over(self, description: Description) -> np.ndarray:
+        """Gaze and its standard deviation (frames × 4) for a body that has at least the model's features."""
+        columns = [description.layout.index(feature) for feature in self.layout]
+        predicted = np.full((len(description.values), 4), np.nan, np.float32)
+        known = np.flatnonzero(description.known)
+        for rows in np.array_split(known, len(known) // 8192 + 1):
+            predicted[rows, :2], predicted[rows, 2:] = (
+                self.predict(description.values[rows][:, columns]),
+                self.spread,
+            )
+        return predicted
+
     def from_views(self, views: np.ndarray) -> np.ndarray:
         return self.mean + self.gain * np.mean([_both_ways(member, views) for member in self.members], axis=0)
 
@@ -204,7 +216,9 @@ def _fit(
     rng, members, unseen = np.random.default_rng(seed), [], np.zeros_like(gaze)
     for number in range(INNER_FOLDS):
         progress(number / INNER_FOLDS, "Training the pooled model")
-        members.append(learner(np.concatenate(views[:, train[number]]), np.concatenate(targets[:, train[number]]), rng))
+        members.append(
+            learner(np.concatenate(views[:, train[number]]), np.concatenate(targets[:, train[number]]), rng)
+        )
         unseen[test[number]] = _both_ways(members[-1], views[:, test[number]])
     slope = np.sum(unseen * centred, axis=0) / np.maximum(np.sum(unseen**2, axis=0), 1e-12)
     gain = np.clip(slope, 0, 1.25 * size)

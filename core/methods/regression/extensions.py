@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from gazekin.core.errors import MissingData
 from gazekin.core.methods.regression.channels import by_joint
-from gazekin.core.methods.regression.design import Block, Design, Moments, moments
-from gazekin.core.methods.regression.folds import Fold
+from gazekin.core.methods.regression.design import Block, Design, Moments, moments, unbroken
+from gazekin.core.methods.regression.folds import Fold, blocked_folds
 from gazekin.core.methods.regression.frames import Frames, body_signals, running_mean, shifted
 from gazekin.core.methods.regression.linear import Settings
 from gazekin.core.methods.regression.solve import held_out
 
 TIME_SCALES_S = (0.1, 0.5, 2.0, 10.0)
 LATENCIES_S = (0.033, 0.067, 0.1, 0.133, 0.167, 0.2, 0.267, 0.333, 0.4, 0.5, 0.667, 0.833, 1.0)
-INVERSE_HORIZONS_S = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+INVERSE_HORIZONS_S = (0.1, 0.3, 0.6, 1.0)
 
 
 def exo_block(frames: Frames, settings: Settings) -> Block:
@@ -32,7 +34,7 @@ def exo(frames: Frames, folds: Sequence[Fold], settings: Settings, *more: Block)
 def with_time_scales(frames: Frames, folds: Sequence[Fold], settings: Settings) -> np.ndarray:
     """Exo, also given how far each channel is from its running mean over each of `TIME_SCALES_S`."""
     changes = [frames.body - running_mean(frames.body, scale * frames.rate_hz) for scale in TIME_SCALES_S]
-    return exo(frames, folds, settings, Block(np.hstack(changes), (1,)))
+    return exo(frames, folds, settings, Block(np.hstack([each * frames.seen for each in changes]), (1,)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,24 +88,41 @@ def arm_channels(frames: Frames, side: str) -> list[int]:
     return places or [i for i in arm if frames.channels[i].quantity == "angle"]
 
 
-def inverse_model(frames: Frames, folds: Sequence[Fold], side: str, horizon_s: float) -> dict[str, float]:
+def inverse_models(frames: Frames, count: int, gap_s: float) -> dict[tuple[str, float], dict[str, float]]:
+    """`inverse_model` for each side and horizon. Each arm has its own folds, over the frames where it is tracked."""
+    found: dict[tuple[str, float], dict[str, float]] = {}
+    for side in ("left", "right"):
+        channels = arm_channels(frames, side)
+        arm = np.where(frames.seen[:, channels], frames.body[:, channels], np.nan)
+        with suppress(MissingData):
+            tracked = frames.usable & np.isfinite(arm).all(axis=1) & bool(channels)
+            folds = blocked_folds(tracked, count, gap_s, frames.rate_hz)
+            found |= {
+                (side, horizon): inverse_model(frames.gaze, arm, folds, frames.rate_hz, horizon)
+                for horizon in INVERSE_HORIZONS_S
+            }
+    return found
+
+
+def inverse_model(
+    gaze: np.ndarray, arm: np.ndarray, folds: Sequence[Fold], rate_hz: float, horizon_s: float
+) -> dict[str, float]:
     """Held-out R² of an arm's movement over the next `horizon_s`: from gaze, from its own past, and from both.
 
     The movement is the target, not the pose, which hardly changes and so would score near 1 with no model.
     """
-    channels, step = arm_channels(frames, side), max(1, round(horizon_s * frames.rate_hz))
-    arm = np.where(frames.seen[:, channels], frames.body[:, channels], np.nan)
-    movement = shifted(arm, -step) - arm
-    recent = tuple(sorted({round(seconds * frames.rate_hz) for seconds in (0, 0.1, 0.2, 0.4)}))
-    own_past = np.hstack([arm, *(arm - shifted(arm, lag) for lag in (1, 2, recent[-1] + 3))])
-    # The target is filed under its end, so that it cannot reach past a fold's edge.
-    design = Design(
-        shifted(movement, step),
-        [Block(frames.gaze, tuple(step + lag for lag in recent)), Block(own_past, (step,))],
-    )
+    step = max(1, round(horizon_s * rate_hz))
+    recent = sorted({round(seconds * rate_hz) for seconds in (0, 0.1, 0.2, 0.4)})
+    own_past = np.hstack([arm, *(arm - shifted(arm, lag) for lag in (1, 2, max(recent[-1], 3)))])
+    # A movement is filed under its end, so that it cannot reach past a fold's edge.
+    blocks = [Block(gaze, tuple(step + lag for lag in recent)), Block(own_past, (step,))]
+    whole = unbroken(np.isfinite(arm).all(axis=1), step)
+    design = Design(np.where(whole[:, None], arm - shifted(arm, step), np.nan), blocks)
     choices = {"gaze": design.columns(0), "arm": design.columns(1), "both": np.arange(design.width)}
-    predicted = held_out(design, folds, frames.rate_hz, list(choices.values()))
+    predicted = held_out(design, folds, rate_hz, list(choices.values()))
     scored = np.isfinite(predicted[0]).all(axis=1)
+    if not scored.any():
+        raise MissingData("No test block holds a whole movement.")
     true = design.targets[scored]
     total = np.sum((true - true.mean(axis=0)) ** 2) or np.nan
     return {

@@ -40,14 +40,20 @@ def span_mask(spans: tuple[Span, ...], frames: int) -> np.ndarray:
     return mask
 
 
-def blocked_folds(usable: np.ndarray, count: int, gap_s: float, rate_hz: float) -> list[Fold]:
-    """Contiguous test blocks with equal shares of the usable frames, each flanked by a gap."""
+def check_enough(usable: np.ndarray, rate_hz: float) -> float:
+    """The seconds that have both gaze and body, if any model can be fitted to so few."""
     seconds = usable.sum() / rate_hz
     if seconds < LEAST_TRAINING_S + 2 * LEAST_TEST_S:
         raise MissingData(
             f"Too little data: {seconds:.1f} s have both gaze and body, and the regression needs at least "
             f"{LEAST_TRAINING_S + 2 * LEAST_TEST_S:.0f} s. Select a longer stretch."
         )
+    return seconds
+
+
+def blocked_folds(usable: np.ndarray, count: int, gap_s: float, rate_hz: float) -> list[Fold]:
+    """Contiguous test blocks with equal shares of the usable frames, each flanked by a gap."""
+    seconds = check_enough(usable, rate_hz)
     folds = _split(((0, len(usable)),), usable, count, round(gap_s * rate_hz))
     least = min(usable[fold.training(len(usable))].sum() for fold in folds) / rate_hz
     if least < LEAST_TRAINING_S or seconds / count < LEAST_TEST_S:

@@ -93,6 +93,10 @@ def body_signals(frames: Frames, features: Features = "rotation") -> Signals:
     posed = np.flatnonzero((~drifts | angles) & (features != "velocity"))
     moving = np.flatnonzero(drifts | (features != "rotation"))
     poses = frames.body.take(posed, axis=1)
+    # A frozen pose misleads. Where a flag is an input too, it learns the offset that 0 leaves.
+    flagged = {channel.joint for channel in frames.channels if channel.quantity == "flag"}
+    limbs = np.array([each.joint in flagged and not each.drifts for each in frames.channels])[posed]
+    poses[:, limbs] *= frames.seen[:, posed[limbs]]
     if drifts[posed].any():
         poses[:, drifts[posed]] -= running_mean(poses[:, drifts[posed]], HEADING_MEMORY_S * frames.rate_hz)
     values = np.hstack([poses, velocity(frames.body.take(moving, axis=1), frames.rate_hz)])

@@ -60,12 +60,11 @@ def observed_modes(gaze: np.ndarray, head: np.ndarray, rate_hz: float) -> np.nda
     )
 
 
-def with_modes(frames: Frames, folds: Sequence[Fold], settings: Settings) -> np.ndarray:
+def with_modes(frames: Frames, head: np.ndarray, folds: Sequence[Fold], settings: Settings) -> np.ndarray:
     """Held-out gaze from Exo with separate weights on the head for each mode.
 
     A classifier, fitted on the fold's training frames, tells the mode from the head's past alone.
     """
-    head = head_direction(frames)
     modes = observed_modes(frames.gaze, head, frames.rate_hz)
     cues = _cues(head, frames.rate_hz)
     poses = body_signals(frames.only(head_angles(frames.channels))).values

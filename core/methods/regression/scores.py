@@ -61,6 +61,12 @@ def score(true: np.ndarray, predicted: np.ndarray, where: np.ndarray | bool = Tr
     return tally.scores()[0]
 
 
+def gaussian_map(directions: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The embodied saliency map: a prediction (azimuth, elevation and their SDs) over directions (... × 2)."""
+    distances = np.sum(((directions - predicted[:2]) / np.maximum(predicted[2:], 0.5)) ** 2, axis=-1)
+    return np.exp(-np.nan_to_num(distances, nan=np.inf) / 2)
+
+
 def paired_t(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     """t and two-sided p for values paired by subject; NaN for fewer than two pairs, or equal differences."""
     from scipy.special import stdtr

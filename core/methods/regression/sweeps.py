@@ -8,7 +8,7 @@ from typing import get_args
 
 import numpy as np
 
-from gazekin.core.methods.regression.channels import JOINT_SETS, by_joint, joint_set
+from gazekin.core.methods.regression.channels import JOINT_SETS, Channel, by_joint, joint_set
 from gazekin.core.methods.regression.design import MOST_COLUMNS, Design
 from gazekin.core.methods.regression.folds import Fold
 from gazekin.core.methods.regression.frames import Features, Frames, body_signals
@@ -33,10 +33,11 @@ CLOSED_LOOP_S = 1.0
 
 
 def joint_sweep(
-    frames: Frames, folds: Sequence[Fold], settings: Settings
+    frames: Frames, folds: Sequence[Fold], settings: Settings, picked: Sequence[Channel] = ()
 ) -> dict[tuple[str, str], np.ndarray]:
     """Exo's scores (axes × measures) for each joint set that the body has, from rotation, velocity and both."""
     sets = {name: joint_set(frames.channels, name) for name in JOINT_SETS}
+    sets["picked"] = [frames.channels.index(channel) for channel in picked]
     if sets["all-with-fingers"] == sets["all"]:
         del sets["all-with-fingers"]
     signals = body_signals(frames, "both")
