@@ -26,9 +26,9 @@ class Runs:
     def __getitem__(self, which: np.ndarray) -> Runs:
         return Runs(*(getattr(self, column.name)[which] for column in fields(self)))
 
-    def paint(self, count: int) -> np.ndarray:
-        """The label of each of `count` samples; those in no run are lost."""
-        labels = np.full(count, LOST, np.int8)
+    def paint(self, count: int, otherwise: int = LOST) -> np.ndarray:
+        """The label of each of `count` samples, with `otherwise` for those in no run."""
+        labels = np.full(count, otherwise, np.int8)
         labels[cover(self.first, self.stop, count)] = np.repeat(self.label, self.stop - self.first)
         return labels
 
@@ -80,11 +80,16 @@ def reduce_runs(operation: np.ufunc, values: np.ndarray, first: np.ndarray, stop
     return operation.reduceat(values, bounds, axis=0)[::2]
 
 
-def run_means(points: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def run_means(
+    points: np.ndarray, first: np.ndarray, stop: np.ndarray, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
     """The mean position in each range, over the samples that have one."""
     valid = is_valid(points)
-    count = reduce_runs(np.add, valid.astype(np.int32), first, stop)
-    sums = [reduce_runs(np.add, np.where(valid, axis, 0.0), first, stop) for axis in points.T]
+    count = reduce_runs(np.add, valid * weights, first, stop)
+    sums = [
+        reduce_runs(np.add, np.where(valid, axis, 0.0).astype(float) * weights, first, stop)
+        for axis in points.T
+    ]
     return np.column_stack(sums) / np.where(count > 0, count, np.nan)[:, None]
 
 
@@ -120,11 +125,12 @@ def overwrite(runs: Runs, count: int, edits: Runs) -> Runs:
     An edit joins the runs of its own label that it touches, so relabelling a false saccade as
     fixation leaves one fixation.
     """
-    labels = runs.paint(count)
+    labels = runs.paint(count, otherwise=-1)
     starts = np.zeros(count + 1, bool)
     starts[runs.first] = True
     for label, first, stop in zip(edits.label, edits.first, edits.stop, strict=True):
         if stop > first:
             labels[first:stop] = label
             starts[first : stop + 1] = False
-    return label_runs(labels, np.flatnonzero(starts))
+    result = label_runs(labels, np.flatnonzero(starts))
+    return result[result.label >= 0]

@@ -71,8 +71,16 @@ class _Trace:
         return round(seconds / self.period)
 
 
-def detect_adaptive(times: np.ndarray, points: np.ndarray, thresholds: Thresholds | None = None) -> Runs:
-    """Label gaze, given in degrees with NaN where it was lost, and return the runs of each label."""
+def detect_adaptive(
+    times: np.ndarray,
+    points: np.ndarray,
+    thresholds: Thresholds | None = None,
+    slip: np.ndarray | None = None,
+) -> Runs:
+    """Label gaze, given in degrees with NaN where it was lost, and return the runs of each label.
+
+    `slip` is, for each sample, the speed in deg/s that gaze may drift at without that being pursuit.
+    """
     thresholds = thresholds or Thresholds()
     period = usual_period(times)
     valid = is_valid(points)
@@ -84,7 +92,9 @@ def detect_adaptive(times: np.ndarray, points: np.ndarray, thresholds: Threshold
     labels = _label_saccades(trace, loss, thresholds)
     _label_loss(labels, trace, loss)
     _absorb_scraps(labels, thresholds.min_fixation / period)
-    _label_pursuit(labels, trace, thresholds.min_pursuit_speed)
+    allowed = np.zeros(len(labels))
+    allowed[nearest] = 0.0 if slip is None else slip
+    _label_pursuit(labels, trace, thresholds.min_pursuit_speed, allowed)
 
     labels = labels[nearest]
     gaps = gaps_after(times, period)
@@ -262,7 +272,7 @@ def _absorb_scraps(labels: np.ndarray, shortest: float) -> None:
     labels[cover(first, stop, len(labels))] = np.repeat(scraps, stop - first)
 
 
-def _label_pursuit(labels: np.ndarray, trace: _Trace, min_speed: float) -> None:
+def _label_pursuit(labels: np.ndarray, trace: _Trace, min_speed: float, slip: np.ndarray) -> None:
     """Gaze pursues where it keeps drifting one way between saccades, by more than noise explains."""
     first, stop = true_runs(labels == FIXATION)
     pieces = np.maximum(1, np.rint((stop - first) * trace.period / PURSUIT_WINDOW)).astype(int)
@@ -283,7 +293,8 @@ def _label_pursuit(labels: np.ndarray, trace: _Trace, min_speed: float) -> None:
     # Drift wanders; a followed target keeps its direction across the saccades that catch up with it.
     sustained = _neighbours_advance(velocity, end - begin) > SUSTAINED_SHARE * min_speed
     far_enough = travelled > np.where(sustained, SUSTAINED_PURSUIT, LONE_PURSUIT)
-    pursuing = (speed > min_speed) & beyond_noise & far_enough
+    slipping = reduce_runs(np.add, slip, begin, end) / (end - begin)
+    pursuing = (speed > min_speed + slipping) & beyond_noise & far_enough
     labels[cover(begin[pursuing], end[pursuing], len(labels))] = PURSUIT
 
 

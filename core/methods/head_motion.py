@@ -15,6 +15,7 @@ from gazekin.core.methods.resample import interpolate
 
 MAX_HEAD_SPEED = 1500.0
 """deg/s. Anything faster is a tracker resetting its heading."""
+NEAR_OBJECT_M = 0.5
 
 
 def rates_from_rotations(
@@ -79,6 +80,27 @@ def without_head_motion(
     still_point = kinematics.rotate(kinematics.from_rotation_vector(-np.diff(turned, axis=0)), looking)
     drift = np.cumsum(to_angles(still_point) - to_angles(looking), axis=0)
     return gaze_deg - np.vstack([np.zeros(2), drift])
+
+
+def unsteadiness(times: np.ndarray, gaze_deg: np.ndarray) -> float:
+    """How much gaze drifts over a tenth of a second, on a log scale so that saccades count for little."""
+    span = max(1, round(0.1 / np.nan_to_num(usual_period(times), nan=1.0)))
+    moved = np.hypot(*np.diff(gaze_deg[::span], axis=0).T)
+    moved = moved[np.isfinite(moved)]
+    return float(np.log(moved + 0.2).mean()) if len(moved) else 0.0
+
+
+def slip(
+    times: np.ndarray, head_times: np.ndarray, head_rates: np.ndarray, walking: np.ndarray | None
+) -> np.ndarray:
+    """The speed in deg/s at which gaze on a near, still object may drift once the head's turning is removed.
+
+    The eyes sit in front of the neck, so a turn also carries them sideways, and so does walking
+    (in m/s). Where that is unknown, the allowance is for a stroll past things two metres away.
+    """
+    turning = np.linalg.norm(interpolate(head_times, head_rates, times, max_gap=0.2), axis=1)
+    carried = 15.0 if walking is None else np.degrees(walking / NEAR_OBJECT_M)
+    return np.where(np.isnan(turning), np.inf, 3.0 + 0.4 * turning + carried)
 
 
 def _steps(times: np.ndarray) -> np.ndarray:

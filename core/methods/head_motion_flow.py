@@ -23,12 +23,12 @@ def turn_between(before: np.ndarray, after: np.ndarray, lens: Lens) -> np.ndarra
     if corners is None or len(corners) < 6:
         return np.full(3, np.nan)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy(), winSize=(13, 13))
-    found = found.ravel().astype(bool)
-    if found.sum() < 6:
+    followed = found.ravel().astype(bool)
+    if followed.sum() < 6:
         return np.full(3, np.nan)
     scale = np.divide(lens.size, before.shape[::-1])
     was, now = (
-        lens.to_directions((points.reshape(-1, 2)[found] + 0.5) * scale) for points in (corners, moved)
+        lens.to_directions((points.reshape(-1, 2)[followed] + 0.5) * scale) for points in (corners, moved)
     )
     weight = np.ones((len(was), 1))
     for _ in range(5):
