@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import gzip
-import io
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import webencodings
-from numpy.typing import DTypeLike
 
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate, open_bytes
-from gazekin.core.formats.text_layout import GROUPED, MISSING, Layout, find_layout, key, split
+from gazekin.core.formats.text_layout import Layout, find_layout, key, split
+from gazekin.core.formats.text_table import TextTable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,7 +33,7 @@ HEAD_LINES = 400
 
 _BLOCK_BYTES = 2**20
 _OVERFLOW = "\0overflow"
-_NO_NUMBER = r"(?i)^(#[a-z/0!?]+|[-+]?(inf|infinity|∞))$"
+_FRACTION = re.compile(r"-?\d+\.\d{3,}")
 _SUMMARY = r"(?i)^\s*(grand )?(totals?|sum|mean|average)\b:?\s*$"
 
 
@@ -62,11 +63,39 @@ def read_blocks(path: Path, warnings: list[str], size: int = _BLOCK_BYTES) -> It
 
 def read_text(path: Path, warnings: list[str] | None = None) -> str:
     """A whole text file, with `\\n` line ends. What is wrong with it is added to `warnings`."""
-    warnings = [] if warnings is None else warnings
-    text = _with_plain_line_ends(decode(b"".join(read_blocks(path, warnings)))).rstrip("\0\x1a")
-    if "\ufffd" in text:
+    return "".join(_pieces(path, [] if warnings is None else warnings, whole_rows=False))
+
+
+def _pieces(path: Path, warnings: list[str], whole_rows: bool = True) -> Iterator[str]:
+    """A file's text a little at a time, so that it is never in memory whole. The last piece may be empty."""
+    held, is_spoilt = "", False
+    for text in webencodings.iter_decode(read_blocks(path, warnings), "utf-8")[0]:
+        is_spoilt = is_spoilt or "\ufffd" in text
+        held += text.replace("\0", "")  # A crash can leave a file padded with zeros.
+        if len(held) >= 2 * _BLOCK_BYTES and not text.endswith("\r"):
+            held = _with_plain_line_ends(held)
+            end = _end_of_rows(held) if whole_rows else len(held)
+            if len(held) - end > 4 * MAX_LINE_CHARACTERS:
+                raise _no_table(path)
+            yield held[:end]
+            held = held[end:]
+    if is_spoilt:
         warnings.append(f"{path.name} is not in UTF-8, so some letters show as \ufffd. Save it as UTF-8.")
-    return text
+    yield _with_plain_line_ends(held).rstrip("\x1a")
+
+
+def _end_of_rows(text: str) -> int:
+    """Before the last whole row, which stays to tell whether the file breaks off, and outside any quotes."""
+    end = text.rfind("\n", 0, max(text.rfind("\n"), 0)) + 1
+    if '"' not in text or not text.count('"', 0, end) % 2:
+        return end
+    earlier = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
+    return earlier if end - earlier < MAX_LINE_CHARACTERS else end
+
+
+def _no_table(path: Path) -> ReadError:
+    problem = f"It has a line of over {MAX_LINE_CHARACTERS:,} characters, so it is no table"
+    return ReadError(path, problem, "Export it again with a row for each sample.")
 
 
 def head_lines(candidate: Candidate) -> tuple[str, ...]:
@@ -100,181 +129,6 @@ def _with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-@dataclass(frozen=True, eq=False)
-class TextTable:
-    """Cells as text, turned into numbers column by column. Names match in any case and spacing.
-
-    Where a method takes several `names`, it uses the first that the table has.
-    """
-
-    path: Path
-    layout: Layout
-    cells: pl.DataFrame
-    lines: np.ndarray
-    """Each row's line in the file, from 1."""
-    preamble: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def __contains__(self, name: str) -> bool:
-        return self.find(name) is not None
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.layout.names
-
-    @cached_property
-    def _by_key(self) -> dict[str, str]:
-        names = self.names[::-1]
-        without_units = {key(re.sub(r" \[[^\]]*\]$", "", name)): name for name in names}
-        return without_units | {key(name): name for name in names} | {name: name for name in names}
-
-    def find(self, *names: str) -> str | None:
-        """The file's own spelling of a column's name. A unit in square brackets may be left off."""
-        found = (self._by_key.get(name) or self._by_key.get(key(name)) for name in names)
-        return next(filter(None, found), None)
-
-    def require(self, *names: str) -> str:
-        found = self.find(*names)
-        if found is None:
-            raise ReadError(self.path, f"It has no column '{names[0]}'", "Export it again with that column.")
-        return found
-
-    def rows(self, keep: np.ndarray) -> TextTable:
-        """The rows where a mask is true."""
-        return self if keep.all() else replace(self, cells=self.cells.filter(keep), lines=self.lines[keep])
-
-    def column(self, *names: str) -> pl.Series:
-        """Text without the spaces around it. Empty cells are null."""
-        return self.cells[self.require(*names)].str.strip_chars().str.normalize("NFC").replace("", None)
-
-    def texts(self, *names: str) -> np.ndarray:
-        return self.column(*names).fill_null("").to_numpy()
-
-    def equals(self, name: str, *texts: str) -> np.ndarray:
-        """A mask of the rows whose cell is one of some texts, in any case."""
-        cells = self.cells[self.require(name)].fill_null("")
-        wanted = set(map(_folded, texts))
-        return cells.is_in([each for each in cells.unique() if _folded(each) in wanted]).to_numpy()
-
-    def runs(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
-        """The first row of each run of equal cells, and its text."""
-        runs = self.column(*names).fill_null("").rle().struct.unnest()
-        lengths = runs["len"].to_numpy().astype(np.int64)
-        return np.cumsum(lengths) - lengths, runs["value"].to_numpy()
-
-    def is_numeric(self, name: str) -> bool:
-        """Whether most of a column's first values are numbers. An empty column is."""
-        import polars as pl
-
-        cells = self.cells[self.require(name)].drop_nulls().head(200)
-        if not cells.cast(pl.Float64, strict=False).null_count():
-            return True
-        filled = _tidy(self.cells[self.require(name)].drop_nulls().unique(maintain_order=True)).drop_nulls()
-        return 2 * filled.str.contains(r"^[-+]?\d*([.,]\d{3})*[.,]?\d+([eE][-+]?\d+)?$").sum() >= len(filled)
-
-    def numbers(self, *names: str) -> np.ndarray:
-        """float64, with NaN for lost values. Any other text is an error that names its line."""
-        import polars as pl
-
-        name = self.require(*names)
-        cells = self.cells[name]
-        values = cells.cast(pl.Float64, strict=False)
-        if values.null_count() > cells.null_count() or self.layout.decimal == ",":
-            cells = self._plain_numbers(name)
-            values = cells.cast(pl.Float64, strict=False)
-            self._refuse(
-                name, values.is_null() & cells.is_not_null(), "is not a number", "Correct or empty it."
-            )
-        numbers = values.to_numpy(writable=True)
-        numbers[np.isinf(numbers)] = np.nan
-        return numbers
-
-    def matrix(self, *names: str, dtype: DTypeLike = np.float64) -> np.ndarray:
-        """Rows × the named columns."""
-        values = np.empty((len(self), len(names)), dtype)
-        for place, name in enumerate(names):
-            values[:, place] = self.numbers(name)
-        return values
-
-    def stamps(self, *names: str) -> np.ndarray:
-        """A time column: exact int64 when every cell is whole, as nanoseconds need, or else float64."""
-        import polars as pl
-
-        whole = self.cells[self.require(*names)].cast(pl.Int64, strict=False)
-        if whole.null_count():
-            whole = self._plain_numbers(whole.name).str.replace(r"\.0*$", "").cast(pl.Int64, strict=False)
-        return self.numbers(*names) if whole.null_count() else whole.to_numpy(writable=True)
-
-    def integers(self, *names: str) -> np.ndarray:
-        """Exact int64. An empty or fractional cell is an error."""
-        values = self.stamps(*names)
-        if values.dtype.kind == "f":
-            broken = ~(values == np.round(values))
-            self._refuse(
-                self.require(*names), broken, "is not a whole number", "Correct it or delete the row."
-            )
-        return values.astype(np.int64, copy=False)
-
-    def _plain_numbers(self, name: str) -> pl.Series:
-        """Cells with a decimal point and no thousands marks. The column shows which mark is which."""
-        import polars as pl
-
-        cells = self.cells[name]
-        if self.layout.decimal == "," and not cells.str.contains(".", literal=True).any():
-            plain = cells.str.replace(",", ".", literal=True)
-            if plain.cast(pl.Float64, strict=False).null_count() == cells.null_count():
-                return plain
-        if unit := re.search(r"[\W_]([^\W\d_]+|°|%)\W?$", name):
-            cells = cells.str.strip_suffix(unit[1])
-        cells = _tidy(cells)
-        proven = [mark for mark in ".," if _proves_decimal(cells, mark)]
-        if len(proven) == 2:
-            return cells.str.replace(",", ".", literal=True)
-        repeated = [other for each, other in (".,", ",.") if cells.str.contains(f"[{each}].*[{each}]").any()]
-        mark = (*proven, *repeated, self.layout.decimal)[0]
-        if not mark and self.layout.separator == ";" and not cells.str.contains(r"\.").any():
-            mark = ","  # Spreadsheets separate by semicolons because the comma is their decimal mark.
-        if not mark:
-            self._refuse(
-                name,
-                cells.str.contains(r"^[-+]?\d+,\d+$"),
-                "may have a decimal comma or a thousands comma",
-                "Save the file with decimal points and no thousands marks.",
-            )
-        thousands = "." if mark == "," else ","
-        grouped = cells.str.contains(rf"^[-+]?\d{{1,3}}([{thousands}]\d{{3}})+([^\d{thousands}]|$)")
-        cells = cells.str.replace_all(thousands, "", literal=True).zip_with(grouped.fill_null(False), cells)
-        return cells.str.replace(",", ".", literal=True) if mark == "," else cells
-
-    def _refuse(self, name: str, wrong: pl.Series | np.ndarray, problem: str, remedy: str) -> None:
-        rows = np.flatnonzero(wrong if isinstance(wrong, np.ndarray) else wrong.fill_null(False).to_numpy())
-        if len(rows):
-            cell = (self.cells[name][int(rows[0])] or "")[:40]
-            raise ReadError(
-                self.path, f"Line {self.lines[rows[0]]}, column '{name}': '{cell}' {problem}", remedy
-            )
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".")
-
-
-def _tidy(cells: pl.Series) -> pl.Series:
-    """Cells without the spaces and typography that numbers pick up, and null where they mean a lost value."""
-    if cells.str.contains(r"[^\x00-\x7f]").any():
-        cells = cells.str.normalize("NFKC").str.replace("[−–]", "-")
-    cells = cells.str.strip_chars(" \t'\"").str.replace_all(r"[ '](\d{3})", "$1")
-    return cells.set(cells.str.to_lowercase().is_in(list(MISSING)) | cells.str.contains(_NO_NUMBER), None)
-
-
-def _proves_decimal(cells: pl.Series, mark: str) -> bool:
-    last_mark = cells.str.contains(rf"^[^{mark}]*[{mark}][^.,]*$")
-    return bool((last_mark & ~cells.str.contains(GROUPED.replace("MARK", f"[{mark}]"))).any())
-
-
 def read_table(path: Path, header: Sequence[str] | bool = True, *, ragged: bool = False) -> TextTable:
     """Read a delimited file, which may be gzipped and have titles or a preamble above its table.
 
@@ -282,8 +136,15 @@ def read_table(path: Path, header: Sequence[str] | bool = True, *, ragged: bool 
     any one of which marks it. A row with more cells than the header is an error unless `ragged`, which drops
     the surplus.
     """
+    import polars as pl
+
     warnings: list[str] = []
-    return parse_table(read_text(path, warnings), path, header, ragged=ragged, warnings=warnings)
+    if path.is_file() and path.stat().st_size > _BLOCK_BYTES:
+        # Long columns of fractions are parsed as they are read, unless one turns out to hold text.
+        with suppress(pl.exceptions.PolarsError):
+            return _table(_pieces(path, warnings), path, header, ragged, warnings, typed=True)
+        warnings.clear()
+    return _table(_pieces(path, warnings), path, header, ragged, warnings)
 
 
 def parse_table(
@@ -295,30 +156,42 @@ def parse_table(
     warnings: Sequence[str] = (),
 ) -> TextTable:
     """`read_table` for text that `read_text` gave, where a format needs to mend it first."""
+    return _table(iter([text]), path, header, ragged, list(warnings))
+
+
+def _table(
+    pieces: Iterator[str],
+    path: Path,
+    header: Sequence[str] | bool,
+    ragged: bool,
+    warnings: list[str],
+    typed: bool = False,
+) -> TextTable:
     import polars as pl
 
-    lines = text[: 16 * MAX_LINE_CHARACTERS].split("\n", HEAD_LINES)[:HEAD_LINES]
+    opening = next(pieces)
+    lines = opening[: 16 * MAX_LINE_CHARACTERS].split("\n", HEAD_LINES)[:HEAD_LINES]
     layout = _checked_layout(lines, path, header)
+    fractions = _columns_of_fractions(lines, layout) if typed else set()
     start = sum(len(line) + 1 for line in lines[: layout.first_line])
-    end, notes = len(text), list(warnings)
-    if not text.endswith("\n") and (last := text.rfind("\n") + 1) > start:
-        cells = split(text[last : last + MAX_LINE_CHARACTERS], layout.separator)
-        above = split(
-            text[text.rfind("\n", 0, last - 1) + 1 : last - 1][:MAX_LINE_CHARACTERS], layout.separator
-        )
-        if (notes and "cut short" in notes[0]) or (
-            any(cells) and len(cells) < min(len(above), len(layout.names))
-        ):
-            end, number = last, text.count("\n") + 1
-            notes.append(f"{path.name} is cut short in line {number:,}, which was left out.")
+    frames, is_cut = [], False
     try:
-        frame = _cells(text[start:end], layout)
+        for piece in chain([opening[start:]], pieces):
+            is_cut = _breaks_off(piece, layout, warnings)
+            frames.append(_cells(piece[: piece.rfind("\n") + 1] if is_cut else piece, layout, fractions))
     except pl.exceptions.PolarsError as error:
+        if typed:
+            raise
         problem = f"Its rows cannot be told apart ({str(error).splitlines()[0][:120]})"
         raise ReadError(path, problem, "Look for a quotation mark that is never closed.") from error
+    frame = pl.concat(frames, rechunk=False)
     numbers = np.arange(len(frame)) + layout.first_line + 1
+    if is_cut:
+        warnings.append(
+            f"{path.name} is cut short in line {len(frame) + layout.first_line + 1:,}, which was left out."
+        )
     preamble = lines[: layout.first_line if layout.header_line is None else layout.header_line]
-    table = _without_other_rows(TextTable(path, layout, frame, numbers, tuple(preamble), tuple(notes)))
+    table = _without_other_rows(TextTable(path, layout, frame, numbers, tuple(preamble), tuple(warnings)))
     surplus = table.cells[_OVERFLOW].str.strip_chars().str.len_bytes().fill_null(0).to_numpy()
     if surplus.any() and not ragged:
         raise ReadError(
@@ -329,9 +202,26 @@ def parse_table(
     return replace(table, cells=table.cells.drop(_OVERFLOW))
 
 
+def _breaks_off(piece: str, layout: Layout, warnings: list[str]) -> bool:
+    """Whether the last row lacks its line end, and either cells too or the rest of its zip."""
+    if piece.endswith("\n") or "\n" not in piece:
+        return False
+    above, last = (split(line[:MAX_LINE_CHARACTERS], layout.separator) for line in piece.rsplit("\n", 2)[-2:])
+    is_short = any(last) and len(last) < min(len(above), len(layout.names))
+    return is_short or any("cut short" in warning for warning in warnings)
+
+
+def _columns_of_fractions(lines: Sequence[str], layout: Layout) -> set[int]:
+    rows = [split(line, layout.separator) for line in lines[layout.first_line : -1][:40]]
+    places = range(len(layout.names)) if layout.decimal == "." else ()
+    return {
+        place for place in places if any(_FRACTION.fullmatch(row[place]) for row in rows if place < len(row))
+    }
+
+
 def _checked_layout(lines: Sequence[str], path: Path, header: Sequence[str] | bool) -> Layout:
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:
-        raise ReadError(path, f"It has a line of over {MAX_LINE_CHARACTERS:,} characters, so it is no table")
+        raise _no_table(path)
     layout = find_layout(lines, header)
     if layout is None:
         problem = "It holds no table" if isinstance(header, bool) else f"It has no column '{header[0]}'"
@@ -341,7 +231,7 @@ def _checked_layout(lines: Sequence[str], path: Path, header: Sequence[str] | bo
     return replace(layout, names=tuple(unicodedata.normalize("NFC", name) for name in layout.names))
 
 
-def _cells(body: str, layout: Layout) -> pl.DataFrame:
+def _cells(body: str, layout: Layout, fractions: set[int]) -> pl.DataFrame:
     import polars as pl
 
     separator, names = layout.separator, [*layout.names, _OVERFLOW]
@@ -351,15 +241,12 @@ def _cells(body: str, layout: Layout) -> pl.DataFrame:
     quoted = '"' in body and re.search(rf'(?:^|[\n{separator}]) *"', body) is not None
     if quoted and separator != " ":
         body = body.replace(f'{separator} "', f'{separator}"')
-    source = io.BytesIO()
-    source.write((separator.join(f"c{place}" for place in range(len(names))) + "\n").encode())
-    source.write(body.encode())
-    source.seek(0)
     frame = pl.read_csv(
-        source,
+        (separator.join(f"c{place}" for place in range(len(names))) + "\n" + body).encode(),
         separator=separator,
         quote_char='"' if quoted else None,
         infer_schema=False,
+        schema_overrides={f"c{place}": pl.Float64 for place in fractions},
         truncate_ragged_lines=True,
     )
     frame.columns = names
@@ -372,15 +259,18 @@ def _without_other_rows(table: TextTable) -> TextTable:
 
     if not len(table):
         return table
-    first = table.cells[table.names[0]].fill_null("").str.strip_chars()
+    first = table.cells[table.names[0]]
+    if first.dtype.is_float() and not first.null_count():
+        return table
+    first = first.cast(str).fill_null("").str.strip_chars()
     other = first.str.contains(r"^(#+(\s|$)|```)").to_numpy(writable=True)
     blank = (first.str.len_bytes() == 0).to_numpy()
     if blank.any():
-        empty = pl.all_horizontal(pl.all().fill_null("").str.strip_chars() == "")
+        empty = pl.all_horizontal(pl.all().cast(str).fill_null("").str.strip_chars() == "")
         other[blank] = table.cells.filter(blank).select(empty).to_series().to_numpy()
     if len(table.names) > 1:
         other |= (
-            (first == table.names[0]) & table.cells[table.names[1]].eq_missing(table.names[1])
+            (first == table.names[0]) & table.cells[table.names[1]].cast(str).eq_missing(table.names[1])
         ).to_numpy()
     table, first = table.rows(~other), first.filter(~other)
     if len(table) > 1 and re.match(_SUMMARY, first[-1]) and not re.match(_SUMMARY, first[-2]):

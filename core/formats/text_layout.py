@@ -109,7 +109,7 @@ def _likely_header(lines: Sequence[str], separator: str) -> int | None:
     for place, (number, cells) in enumerate(rows):
         if place > 3 + _JUDGED_LINES and best is not None and best_merit[0] >= width:
             break
-        if _NUMBER.fullmatch(cells[0]):
+        if _NUMBER.fullmatch(cells[0]) or (best is not None and lines[number] == lines[best]):
             continue
         cells = _header_cells(lines[number], separator)
         words = _count_words(cells)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from gazekin.core.data.geometry import Screen
 from gazekin.core.data.tier import BLINKS, FIXATIONS, SACCADES, Tier
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import bare_name
@@ -15,6 +16,15 @@ from gazekin.core.formats.timestamps import Timing
 
 EVENT_TIERS = {"fixation": FIXATIONS, "saccade": SACCADES, "blink": BLINKS}
 _OTHER_WORDS = {"visual intake": "fixation"}
+NOMINAL_DISTANCE_MM = 600.0
+"""For a screen known only by its pixels per degree. Degrees come out the same for any distance."""
+
+
+def screen_with_scale(
+    size: tuple[float, float], px_per_deg: tuple[float, float], distance_mm: float = NOMINAL_DISTANCE_MM
+) -> Screen:
+    width_mm, height_mm = (np.divide(size, px_per_deg) * np.radians(distance_mm)).tolist()
+    return Screen(*size, width_mm, height_mm, distance_mm)
 
 
 def event_tiers(
@@ -73,8 +83,7 @@ def parts_of(table: TextTable, *columns: str | None) -> Iterator[tuple[str, Text
 
 def first_text(table: TextTable, *names: str) -> str:
     """The first filled cell of a column that may be absent."""
-    cells = table.column(*names).drop_nulls() if table.find(*names) else ()
-    return cells[0] if len(cells) else ""
+    return next(iter(table.column(*names).drop_nulls().head(1)), "") if table.find(*names) else ""
 
 
 def without_zeros(xy: np.ndarray) -> np.ndarray:

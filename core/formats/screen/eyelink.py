@@ -18,7 +18,7 @@ from gazekin.core.formats.screen.common import event_tiers, suffix_for
 from gazekin.core.formats.screen.eyelink_lines import Lines, SampleLayout, converted, read_lines
 from gazekin.core.formats.screen.eyelink_messages import screen_area, screen_of, trials_of
 from gazekin.core.formats.text import decode, head_lines
-from gazekin.core.formats.timestamps import Timing, cut_short, put_right
+from gazekin.core.formats.timestamps import LONGEST_GAP_S, Timing, cut_short, put_right
 from gazekin.core.progress import Progress, silent
 
 NAME = "EyeLink ASC"
@@ -123,6 +123,11 @@ def _timing(path: Path, lines: Lines, rows: Rows, events: dict[str, np.ndarray])
     lines.stamps.clear()
     if any(re.search(r"RATE\s+2000", row) for row in rows["SAMPLES"]):
         stamps[1:][stamps[1:] == stamps[:-1]] += 0.5  # Unless asked for fractions, the converter rounds down.
+    if (stamps[1:] > stamps[:-1]).all() and stamps[0] > 0 and stamps[-1] - stamps[0] < 1000 * LONGEST_GAP_S:
+        zero = float(stamps[0])
+        stamps -= zero  # In place: a long recording's times are most of its memory.
+        stamps /= 1000
+        return Timing(stamps, slice(None), zero)
     return put_right(stamps, "gaze", 1000)
 
 

@@ -14,9 +14,7 @@ from gazekin.core.data.recording import Box, Showing
 from gazekin.core.data.tier import Tier
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.pictures import Pictures, stimulus_name
-
-NOMINAL_DISTANCE_MM = 600.0
-"""The file gives pixels per degree but no distance. Degrees come out the same for any distance."""
+from gazekin.core.formats.screen.common import screen_with_scale
 
 _COORDS = re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + r"[\s,]+".join([r"(-?\d+(?:\.\d*)?)"] * 4))
 _IMAGE = re.compile(r"!V\s+IMGLOAD\s+(FILL|CENTER|TOP_LEFT)\s+(\S.*)")
@@ -41,8 +39,8 @@ def screen_of(area: Box, px_per_deg: np.ndarray) -> Screen:
     known = px_per_deg[(px_per_deg > 0).all(axis=1)]
     if not len(known):
         return Screen(area[2], area[3])
-    width_mm, height_mm = np.array(area[2:]) / np.median(known, axis=0) * np.radians(NOMINAL_DISTANCE_MM)
-    return Screen(area[2], area[3], float(width_mm), float(height_mm), NOMINAL_DISTANCE_MM)
+    across, down = np.median(known, axis=0).tolist()
+    return screen_with_scale(area[2:], (across, down))
 
 
 def trials_of(path: Path, messages: Tier, blocks: np.ndarray, area: Box | None) -> tuple[Showing, ...]:

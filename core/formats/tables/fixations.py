@@ -112,7 +112,7 @@ def read(path: Path, progress: Progress = silent) -> list[Recording]:
     screen = Screen(*np.max(list(sizes.values()), axis=0).tolist()) if sizes else None
     observers = table.texts(columns["observer"]) if "observer" in columns else np.full(len(table), "", object)
     groups = _grouped(observers, np.arange(len(table)))
-    recordings = []
+    recordings: list[Recording] = []
     for observer, own in groups.items():
         progress(len(recordings) / len(groups), path.name)
         tier, spans = _laid_out(rows, own)
@@ -182,7 +182,8 @@ def _rows(table: TextTable, columns: dict[str, str], warnings: list[str]) -> _Ro
 
 def _laid_out(rows: _Rows, own: np.ndarray) -> tuple[Tier, list[tuple[float, float, str]]]:
     """One observer's trials, each after the last unless its onsets already put it there."""
-    starts, ordered, spans, clock = [], [], [], 0.0
+    starts, ordered, clock = [], [], 0.0
+    spans: list[tuple[float, float, str]] = []
     for trial in _grouped(rows.trials, own).values():
         trial = trial[np.argsort((rows.order if rows.starts is None else rows.starts)[trial], kind="stable")]
         durations = rows.durations[trial]

@@ -45,7 +45,7 @@ def recognises(candidate: Candidate) -> bool:
 
 def read(path: Path, progress: Progress = silent) -> list[Recording]:
     """Read a table with no questions asked, or raise `NeedsMapping`."""
-    table = _table_with_rows(path)
+    table = table_with_rows(path)
     progress(0.4, path.name)
     profiles = fitting_profiles(table.names)
     for name, mapping in profiles.items():
@@ -62,12 +62,24 @@ def read(path: Path, progress: Progress = silent) -> list[Recording]:
     return recordings_of(table, proposal.without_guesses(), (*proposal.notes, *dict.fromkeys(doubts)))
 
 
+def suggested_mapping(table: TextTable) -> tuple[Mapping, str]:
+    """Where the table dialog starts, and why a person should look at it. No reason when nobody need."""
+    for name, mapping in fitting_profiles(table.names).items():
+        reason = (
+            "" if mapping.automatic else f"The profile '{name}' has the same columns. Check that it fits."
+        )
+        return fitted(mapping, table), reason
+    proposal = propose_for(table)
+    reasons = dict.fromkeys([*proposal.questions, *proposal.doubts.values()])
+    return proposal.mapping, " ".join(f"{reason}." for reason in reasons)
+
+
 def read_with_profile(
     path: Path, profile: str | Path | Mapping, progress: Progress = silent
 ) -> list[Recording]:
     """`profile` is a saved profile's name, a profile's file, or a mapping."""
     mapping = profile if isinstance(profile, Mapping) else load_profile(profile)
-    table = _table_with_rows(path)
+    table = table_with_rows(path)
     progress(0.4, path.name)
     return recordings_of(table, mapping)
 
@@ -110,7 +122,7 @@ def fitted(mapping: Mapping, table: TextTable) -> Mapping:
     return replace(mapping, columns={name: columns[name] for name in table.names})
 
 
-def _table_with_rows(path: Path) -> TextTable:
+def table_with_rows(path: Path) -> TextTable:
     table = read_table(path)
     if not len(table):
         raise ReadError(path, "It has a header and no samples", "Check that the recording was saved.")
@@ -171,7 +183,9 @@ def _clock_ns(table: TextTable, name: str) -> np.ndarray:
     pattern = r"(?i)(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?) ?([ap]m)?"
     hours, minutes, seconds, half = table.column(name).str.extract_groups(pattern).struct.unnest()
     hours = hours.cast(pl.Float64).fill_null(0)
-    hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm")).zip_with(half.is_not_null(), hours)
+    hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm").cast(pl.Int8)).zip_with(
+        half.is_not_null(), hours
+    )
     total = hours * 3600 + minutes.cast(pl.Float64) * 60 + seconds.str.replace(",", ".").cast(pl.Float64)
     times = total.to_numpy(writable=True)
     seen = np.isfinite(times)

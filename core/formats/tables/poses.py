@@ -50,7 +50,7 @@ def body_streams(mapping: Mapping, timing: Timing, values: Values) -> list[Strea
     if not channels:
         return []
     columns, units = zip(*channels.values(), strict=True)
-    return [Stream("body", "body", timing.times, np.column_stack(columns), tuple(channels), units)]
+    return [Stream("body", "body", timing.times, np.array(columns).T, tuple(channels), units)]
 
 
 def skeleton_streams(mapping: Mapping, timing: Timing, values: Values) -> list[Stream]:

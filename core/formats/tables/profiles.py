@@ -62,7 +62,7 @@ def save_profile(name: str, mapping: Mapping) -> Path:
 def fitting_profiles(names: Sequence[str]) -> dict[str, Mapping]:
     """The profiles made for a table with these columns, give or take a few that are only kept as they are.
 
-    The user's own come first.
+    Automatic ones come first, and among equals the user's own.
     """
     fitting, present = {}, set(map(key, names))
     for name, path in reversed(profile_files().items()):
@@ -74,4 +74,4 @@ def fitting_profiles(names: Sequence[str]) -> dict[str, Mapping]:
             known = set(map(key, mapping.columns))
             if needed <= present and len(known & present) >= SHARE_OF_COLUMNS * len(known | present):
                 fitting[name] = mapping
-    return fitting
+    return dict(sorted(fitting.items(), key=lambda item: not item[1].automatic))

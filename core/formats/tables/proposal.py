@@ -159,7 +159,8 @@ def _settle_time(mapping: Mapping, table: TextTable) -> Proposal:
 
 
 def _settle_units(proposal: Proposal, values: Values) -> Proposal:
-    mapping, doubts = proposal.mapping, {}
+    mapping = proposal.mapping
+    doubts: dict[str, str] = {}
     for part in GAZE_PARTS:
         names = mapping.named(f"{part} x", f"{part} y")
         if not names or mapping.one(f"{part} z") or mapping.unit(f"{part} x") in GAZE_UNITS[:-1]:

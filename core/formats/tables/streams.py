@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 import numpy as np
 
 from gazekin.core.data.geometry import to_angles
@@ -31,7 +29,6 @@ def mapped_streams(mapping: Mapping, times: np.ndarray, columns: dict[str, np.nd
 
 
 def streams_of(mapping: Mapping, timing: Timing, values: Values) -> list[Stream]:
-    values = cache(values)
     flags = [f"{part} valid" for part in GAZE_PARTS]
     pen = {part: name for part in ("x", "y", "pressure") if (name := mapping.one(f"pen {part}"))}
     pupils = {name: name for name in mapping.named("pupil")}
