@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gazekin.core.analyses.gaze_signal import to_degrees
 from gazekin.core.data.geometry import to_directions
 from gazekin.core.data.stream import EYE_RAY_CHANNELS, EYE_RAY_UNITS, Stream
 from gazekin.core.errors import MissingData
@@ -110,7 +111,7 @@ def rays_at(session: Session, times: np.ndarray) -> Rays:
         places + kinematics.rotate(turns, mount.offset),
         kinematics.multiply(turns, mount.rotation),
     )
-    gaze, eyes = _in_the_glasses(session, times)
+    gaze, eyes = in_the_glasses(session, times)
     origins = origin[:, None] + kinematics.rotate(rotation[:, None], eyes[:, :, :3])
     directions = kinematics.rotate(rotation[:, None], eyes[:, :, 3:])
     point, depth = meeting_points(eyes[:, :, :3], eyes[:, :, 3:])
@@ -132,19 +133,6 @@ def derived_stream(session: Session, name: str) -> Stream:
     return session.cached(
         ("derived", name), lambda: _head_stream(session) if name == HEAD_POSE else _ray_stream(session, name)
     )
-
-
-def to_degrees(session: Session, gaze: Stream, values: np.ndarray) -> np.ndarray:
-    """Points (n × 2) in the unit of a gaze stream, as degrees."""
-    if gaze.unit == "deg":
-        return np.asarray(values, float)
-    screen = session.screen
-    geometry = (session.lens if gaze.frame != "screen" else None) or (
-        screen if screen and screen.measured else None
-    )
-    if geometry is None or gaze.unit not in ("px", "fraction"):
-        raise MissingData(f"{session.name} has no lens model and no screen size, so its gaze has no degrees.")
-    return geometry.to_degrees(np.asarray(values, float) * (geometry.size if gaze.unit == "fraction" else 1))
 
 
 def sampled(stream: Stream, times: np.ndarray, columns: list[int] | None = None) -> np.ndarray:
@@ -171,17 +159,17 @@ def _sensed_rotations(session: Session, times: np.ndarray) -> np.ndarray:
     return kinematics.slerp(first, second, np.nan_to_num(share))
 
 
-def _in_the_glasses(session: Session, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def in_the_glasses(session: Session, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gaze direction (n × 3), and each eye's origin and direction (n × 2 × 6)."""
     gaze, rays = worn_gaze(session), _eye_rays(session)
     eyes = sampled(rays, times)[:, :12].reshape(-1, 2, 6) if rays else np.full((len(times), 2, 6), np.nan)
     if not gaze:
         return kinematics.normalised(eyes[:, :, 3:].sum(axis=1)), eyes
     values = sampled(gaze, times)[:, :2]
-    direction = to_directions(to_degrees(session, gaze, values))
+    direction = to_directions(to_degrees(session, values))
     if (device := session.gaze_device) and device.correction and rays:
         shifts = device.correction.at(device.clock.to_device(times + device.gaze_delay_s))
-        recorded = to_directions(to_degrees(session, gaze, values - shifts))
+        recorded = to_directions(to_degrees(session, values - shifts))
         eyes[:, :, 3:] = turned_with(eyes[:, :, 3:], recorded, direction)
     return direction, eyes
 

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
-from gazekin.core.data.geometry import to_directions
-from gazekin.core.data.stream import usual_period
 from gazekin.core.errors import MissingData
 from gazekin.core.methods import kinematics
 from gazekin.core.methods.head_motion import best_rotations
-from gazekin.core.methods.resample import interpolate
 
 MIN_VERGENCE_DEG = 0.25
 """Rays closer to parallel than this would meet beyond about 15 m, where a tracker's noise decides the depth."""
 
 MIN_TURN_DEG_S = 15.0
 MIN_SAMPLES = 30
+EYE_STEP_S = 0.1
+MIN_HELD_SHARE = 0.15
+"""Of the time in which the head turns, the eyes must hold a point for at least this much."""
+
+_APART = "The glasses and the head do not turn together. Synchronise their devices first."
 
 
 def meeting_points(origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,36 +78,54 @@ def mount_from_gyroscope(glasses_rates: np.ndarray, head_rates: np.ndarray) -> t
 
 
 def mount_from_eyes(
-    times: np.ndarray, gaze_deg: np.ndarray, head_times: np.ndarray, head_rates: np.ndarray
+    looking: np.ndarray, nearness: np.ndarray, places: np.ndarray, rotations: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The same without a gyroscope, from the eyes turning against the head while they hold a target.
+    """The same without a gyroscope: the rotation under which a held gaze stays on one point of the world.
 
-    This is rougher: a head that also shifts sideways moves the eyes further than its turning explains.
+    Samples are `EYE_STEP_S` apart: unit gaze directions in the glasses' axes, the inverse of the target's
+    distance (or all ones; its scale is fitted), and the eyes' places and the head's rotations in the world.
     """
     from scipy.optimize import least_squares
 
-    period = usual_period(times)
-    step = max(round(0.04 / period), 1)
-    looking = to_directions(gaze_deg[::step])
-    moments = times[::step]
-    velocity = np.degrees(np.diff(looking, axis=0)) / np.diff(moments)[:, None]
-    middle = kinematics.normalised(looking[1:] + looking[:-1])
-    rates = interpolate(head_times, head_rates, (moments[1:] + moments[:-1]) / 2)
-    speed, eye_speed = np.linalg.norm(rates, axis=1), np.linalg.norm(velocity, axis=1)
-    used = np.flatnonzero((speed > MIN_TURN_DEG_S) & (eye_speed > 0.6 * speed) & (eye_speed < 1.4 * speed))
-    used = used[:: len(used) // 3000 + 1]
-    velocity, middle, rates = velocity[used], middle[used], rates[used]
-    _need_two_axes(rates)
+    back = kinematics.inverse(rotations[1:])
+    turns = kinematics.multiply(back, rotations[:-1])
+    head, eyes = -kinematics.to_rotation_vector(turns), np.degrees(np.diff(looking, axis=0))
+    shifts = np.degrees(kinematics.rotate(back, np.diff(places, axis=0))) * nearness[1:, None]
+    size = np.linalg.norm(head, axis=1)
+    rows = np.flatnonzero((size > MIN_TURN_DEG_S * EYE_STEP_S) & np.isfinite(eyes + shifts).all(axis=1))
+    _need_two_axes(head[rows])
 
-    def expected(turn: np.ndarray) -> np.ndarray:
-        return np.cross(middle, kinematics.rotate(kinematics.from_rotation_vector(-turn), rates))
+    def movements(fit: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How the eye moved in the head's axes, and how a still point would have."""
+        mount = kinematics.from_rotation_vector(fit[:3])
+        first, second = kinematics.rotate(mount, looking[rows]), kinematics.rotate(mount, looking[rows + 1])
+        sideways = shifts[rows] - second * _dot(shifts[rows], second)[:, None]
+        return np.degrees(second - first), np.degrees(kinematics.rotate(turns[rows], first) - first) - fit[
+            3
+        ] * sideways
 
-    def misfit(turn: np.ndarray) -> np.ndarray:
-        return (kinematics.normalised(expected(turn)) - kinematics.normalised(velocity)).ravel()
+    def slip(fit: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.subtract(*movements(fit, rows)) / size[rows, None]
 
-    start = kinematics.from_matrix(best_rotations(np.cross(velocity, middle), rates))
-    turn = least_squares(misfit, kinematics.to_rotation_vector(start), loss="cauchy", f_scale=0.08).x
-    return kinematics.from_rotation_vector(turn), _agreement(expected(turn), velocity)
+    def holding(fit: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return rows[np.linalg.norm(slip(fit, rows), axis=1) < 0.5]
+
+    # A cluster of markers can face any way, so the search starts from all round.
+    few = rows[:: len(rows) // 300 + 1]
+    starts = (
+        np.array([*turn, 0.7])
+        for turn in product(range(-180, 180, 45), repeat=3)
+        if np.linalg.norm(turn) <= 190
+    )
+    fit = max(starts, key=lambda start: len(holding(start, few)))
+    for _ in range(3):
+        still = holding(fit, rows)
+        if len(still) < max(MIN_HELD_SHARE * len(rows), MIN_SAMPLES):
+            raise MissingData(_APART)
+        fit = least_squares(
+            lambda fit, rows: slip(fit, rows).ravel(), fit, loss="cauchy", f_scale=0.03, args=(still,)
+        ).x
+    return kinematics.from_rotation_vector(fit[:3]), _agreement(*movements(fit, still))
 
 
 def _need_two_axes(rates: np.ndarray) -> None:
@@ -116,8 +138,8 @@ def _need_two_axes(rates: np.ndarray) -> None:
 def _agreement(first: np.ndarray, second: np.ndarray) -> float:
     cosines = _dot(kinematics.normalised(first), kinematics.normalised(second))
     angle = float(np.degrees(np.arccos(np.clip(np.nanmedian(cosines), -1, 1))))
-    if not angle < 30:
-        raise MissingData("The glasses and the head do not turn together. Synchronise their devices first.")
+    if not angle < 20:
+        raise MissingData(_APART)
     return angle
 
 

@@ -45,6 +45,13 @@ LAYOUTS = {
 }
 """Sensor names by channel count. Files of 23 channels keep a place for an index sensor that is not fitted."""
 
+FIST_DEG = {
+    f"{finger} {joint}": angle
+    for finger in ("index", "middle", "ring", "little")
+    for joint, angle in (("MCP", 85.0), ("PIP", 100.0), ("DIP", 65.0))
+} | {"thumb MCP": 45.0, "thumb IP": 55.0}
+"""The bends of a closed fist."""
+
 DIP_PER_PIP = 2 / 3
 """A fingertip's joint follows the middle joint, which stands in for it on a glove of 18 sensors."""
 

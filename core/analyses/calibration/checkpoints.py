@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazekin.core.analyses.body import to_degrees
+from gazekin.core.analyses.gaze_signal import geometry_of, to_degrees, to_pixels
 from gazekin.core.data.stream import Stream
 from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.methods import checkpoints
 from gazekin.core.store.calibration import Checkpoint
-from gazekin.core.store.entries import Device, GazeCorrection
+from gazekin.core.store.entries import Device, GazeCorrection, Trial
 from gazekin.core.store.log import Edit
 from gazekin.core.store.session import Session
+from gazekin.core.store.surfaces import stimulus_size, surface_of
 
 WINDOW_S = 0.5
 """A checkpoint marked on one frame covers this long around it."""
@@ -87,20 +88,23 @@ def correct_drift(session: Session, on: bool = True) -> None:
         edit.change(device, correction=correction)
 
 
-def target_from_pixel(
-    session: Session, pixel: tuple[float, float], size: tuple[float, float]
+def target_at(
+    session: Session, pixel: tuple[float, float], trial: Trial | None = None
 ) -> tuple[float, float]:
-    """A point of the egovideo or the screen, which is `size` pixels large, in the unit of the gaze."""
-    _, gaze = _tracker(session)
-    point, screen = np.array([pixel], float), session.screen
-    if gaze.unit == "fraction":
-        point /= size
-    elif gaze.unit == "deg":
-        if (geometry := session.lens or (screen if screen and screen.measured else None)) is None:
-            raise MissingData(
-                "This gaze is in degrees and the picture has no lens model. Type the target's angles."
-            )
+    """A pixel of the egovideo or the screen, or of a trial's stimulus, in the unit of the gaze."""
+    point, unit = np.array([pixel], float), _tracker(session)[1].unit
+    if trial and surface_of(session, trial):
+        raise GazekinError("Click the target in the egovideo, not on the reference image.")
+    if trial and trial.box and (size := stimulus_size(session, trial)):
+        point = trial.box[:2] + point * np.divide(trial.box[2:], size)
+    if unit == "deg" and (geometry := geometry_of(session)):
         point = geometry.to_degrees(point)
+    else:
+        point /= to_pixels(session, np.ones((1, 2)))
+    if not np.isfinite(point).all():
+        raise MissingData(
+            "Nothing relates this gaze to the picture's pixels. Type the target's place instead."
+        )
     return float(point[0, 0]), float(point[0, 1])
 
 
@@ -132,12 +136,7 @@ def _measure(session: Session) -> list[Measured]:
     guesses = np.vstack([checkpoints.left_out(times, check_shifts), np.full(2, np.nan)])[checks]
 
     def score(values: np.ndarray, target: np.ndarray) -> checkpoints.Score:
-        try:
-            return checkpoints.score(
-                to_degrees(session, gaze, values), to_degrees(session, gaze, target[None])[0]
-            )
-        except MissingData:
-            return checkpoints.Score(np.nan, np.nan, np.nan, len(values))
+        return checkpoints.score(to_degrees(session, values), to_degrees(session, target[None])[0])
 
     found = []
     for entry, values, target, shift, guess in zip(entries, samples, targets, shifts, guesses, strict=True):

@@ -66,13 +66,28 @@ class Glove:
 
     def flattened(self, time: float) -> Glove:
         """With offsets that make the hand at this moment flat, and the gains as they are."""
-        readings, gains = self.readings(time), np.array(self.calibration.gains)
-        if not np.isfinite(readings).all():
-            raise MissingData("The glove has no sample at this moment. Move the cursor to a flat hand.")
+        readings, gains = self._posed(time), np.array(self.calibration.gains)
         flat = np.array([max(glove.RANGES_DEG.get(name, (0.0,))[0], 0.0) for name in self.sensors])
         return self.tuned(
             gains, readings - np.divide(flat, gains, out=np.zeros(len(gains)), where=gains != 0)
         )
+
+    def clenched(self, time: float) -> Glove:
+        """With gains that make the hand at this moment a fist, and the flat hand as it is."""
+        readings, (gains, offsets) = (
+            self._posed(time),
+            np.array([self.calibration.gains, self.calibration.offsets]),
+        )
+        bends = np.array([name in glove.FIST_DEG for name in self.sensors]) & (readings != offsets)
+        gains[bends] = [glove.FIST_DEG[name] for name in np.array(self.sensors)[bends]] / (
+            readings - offsets
+        )[bends]
+        return self.tuned(gains, offsets)
+
+    def _posed(self, time: float) -> np.ndarray:
+        if not np.isfinite(readings := self.readings(time)).all():
+            raise MissingData("The glove has no sample at this moment. Move the cursor to where it has.")
+        return readings
 
 
 def gloves_of(session: Session) -> list[Glove]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -26,8 +28,7 @@ def fit_mount(session: Session) -> Mount:
     """
     stream = body.skeleton_of(session)
     if session.gaze_device and stream and stream.skeleton and stream.skeleton.head is not None:
-        times = _thinned(stream)
-        return _fitted(session, body.mount_of(session), times, body.head_pose(session, times)[1])
+        return _fitted(session, body.mount_of(session), _thinned(stream), partial(body.head_pose, session))
     fits, problem = [], MissingData("Fitting needs glasses, and a skeleton or three markers on the head.")
     for stream in session.streams_of("markers") if session.gaze_device else ():
         for names in _head_clusters(stream):
@@ -51,16 +52,23 @@ def set_mount(session: Session, mount: Mount | None) -> None:
             edit.put(replace(mount, id=f"mount-{device.id}", session=session.id, parent=device.id))
 
 
-def _fitted(session: Session, mount: Mount, times: np.ndarray, rotations: np.ndarray) -> Mount:
-    times, rates = rates_from_rotations(times, rotations)
+def _fitted(
+    session: Session, mount: Mount, times: np.ndarray, pose: Callable[[np.ndarray], body.Pose]
+) -> Mount:
     entries, device = session.stream_entries.items(), session.gaze_device
     own = [name for name, entry in entries if entry.kind == "imu" and device and entry.parent == device.id]
     if own:
-        imu, method = session.streams[own[0]], "gyroscope"
-        rotation, residual = gaze3d.mount_from_gyroscope(body.sampled(imu, times, [0, 1, 2]), rates)
-    elif gaze := body.worn_gaze(session):
-        degrees, method = body.to_degrees(session, gaze, gaze.values[:, :2]), "counter-rotation of the eyes"
-        rotation, residual = gaze3d.mount_from_eyes(gaze.times, degrees, times, rates)
+        (times, rates), method = rates_from_rotations(times, pose(times)[1]), "gyroscope"
+        rotation, residual = gaze3d.mount_from_gyroscope(
+            body.sampled(session.streams[own[0]], times, [0, 1, 2]), rates
+        )
+    elif body.worn_gaze(session):
+        times, method = np.arange(times[0], times[-1], gaze3d.EYE_STEP_S), "eyes' counter-rotation"
+        (places, rotations), (looking, eyes) = pose(times), body.in_the_glasses(session, times)
+        nearness = 1 / gaze3d.meeting_points(eyes[:, :, :3], eyes[:, :, 3:])[1]
+        nearness = np.nan_to_num(nearness) if np.isfinite(nearness).mean() > 0.5 else np.ones(len(times))
+        places = places + kinematics.rotate(rotations, mount.offset)
+        rotation, residual = gaze3d.mount_from_eyes(looking, nearness, places, rotations)
     else:
         raise MissingData("Fitting needs the glasses' gyroscope, or their gaze in degrees.")
     return replace(mount, rotation=tuple(rotation.tolist()), method=method, residual_deg=residual)
@@ -74,7 +82,11 @@ def _fitted_to_markers(session: Session, stream: Stream, names: list[str]) -> Mo
     if not len(whole):
         raise MissingData(f"The markers {', '.join(names)} are never all seen at once.")
     shape = places[whole[len(whole) // 2]] - places[whole[len(whole) // 2]].mean(axis=0)
-    fit = _fitted(session, Mount(), times, gaze3d.cluster_pose(shape, places)[1])
+
+    def pose(moments: np.ndarray) -> body.Pose:
+        return gaze3d.cluster_pose(shape, body.marker_places(stream, names, moments))
+
+    fit = _fitted(session, Mount(offset=(0.0, 0.0, 0.0)), times, pose)
     facing = tuple(map(tuple, kinematics.rotate(kinematics.inverse(fit.rotation), shape).tolist()))
     return replace(fit, rotation=Mount.rotation, offset=BELOW_THE_MARKERS, markers=tuple(names), shape=facing)
 

@@ -55,10 +55,16 @@ class Stage:
         self.mannequin = Mannequin(tree, [glove.side for glove in self.gloves]) if tree else None
         self._marker_names = [[name.removesuffix(".x") for name in s.channels[::3]] for s in self.markers]
         self._survey()
+        self._marker_radius = max(MARKER_RADIUS_M, 0.007 * self.size)
 
     @property
     def empty(self) -> bool:
         return not (self.skeleton or self.markers or self.gloves or self.has_gaze)
+
+    @property
+    def landmark_names(self) -> list[str]:
+        joints = self.mannequin.skeleton.names if self.mannequin else ()
+        return [*joints, *(name for names in self._marker_names for name in names)]
 
     def at(self, time: float, predicted: Stream | None = None) -> Moment:
         parts = self._body(time) + self._markers(time)
@@ -123,7 +129,7 @@ class Stage:
         for stream, names in zip(self.markers, self._marker_names, strict=True):
             if (row := stream.index_at(time)) is not None:
                 found.append(
-                    Solids.of(stream.values[row].reshape(-1, 1, 3), MARKER_RADIUS_M, Role.MARKER, names)
+                    Solids.of(stream.values[row].reshape(-1, 1, 3), self._marker_radius, Role.MARKER, names)
                 )
         return found
 

@@ -1,0 +1,1 @@
+"""The calibration pane, with a page for each thing that can be calibrated."""
