@@ -25,6 +25,7 @@ from gazekin.core.store.calibration import Mount
 from gazekin.core.store.entries import Device, VideoEntry
 from gazekin.core.store.session import Session
 
+NOTABLE_LAG_S = 0.05
 _HEAD_MARKER = re.compile(
     r"(?:(.*head.*?)[\W_]*\d+|(.*?)(?:[LR][FB]HD|[LR]?_?head[a-z_]*))\.x", re.IGNORECASE
 )

@@ -18,14 +18,13 @@ class NoMatch(GazekinError):
     """Two signals do not show the same thing, or match equally well at several offsets."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Match:
-    """A device's clock against a reference, with the pairs of moments that say so."""
+    """A device's clock against a reference. `strength` ranks the matches that one method gives."""
 
     clock: ClockMap
-    device_times: np.ndarray
-    reference_times: np.ndarray
     evidence: str
+    strength: float = 1.0
 
 
 def fit_clock(device: np.ndarray, reference: np.ndarray, method: str, drift: bool = True) -> ClockMap:
@@ -74,7 +73,7 @@ def match_markers(device: np.ndarray, reference: np.ndarray, tolerance: float = 
     if max(len(device), len(reference)) > MAX_MARKERS:
         raise NoMatch(f"There are over {MAX_MARKERS:,} markers. Choose a tier that holds only the presses.")
     if len(device) == len(reference) == 1:
-        return Match(fit_clock(device, reference, "markers"), device, reference, "one marker on each device")
+        return Match(fit_clock(device, reference, "markers"), "one marker on each device")
 
     guesses = _marker_guesses(device, reference, tolerance)
     pairings = [_settle(device, reference, guess, tolerance) for guess in guesses]
@@ -91,7 +90,7 @@ def match_markers(device: np.ndarray, reference: np.ndarray, tolerance: float = 
                 "The markers are so evenly spaced that several offsets fit. Match one pair by hand."
             )
     evidence = f"{len(mine)} markers paired, of {len(device)} and {len(reference)}"
-    return Match(fit_clock(mine, theirs, "markers"), mine, theirs, evidence)
+    return Match(fit_clock(mine, theirs, "markers"), evidence, len(mine))
 
 
 def _presses(times: np.ndarray, tolerance: float) -> np.ndarray:

@@ -8,17 +8,17 @@ from gazekin.core.data.stream import usual_period
 from gazekin.core.methods.resample import interpolate
 from gazekin.core.methods.sync_signals import RATE, Signal, even_grid, small_lag
 
-SOUND_RATE = 8000
+SOUND_RATE, SOUND_WINDOW = 8000, 256
 SOUND_BANDS = (100, 400, 900, 1800, 3800)  # Hz
 MAX_GAZE_LAG = 1.0  # s
 SACCADE_SPEED = 25.0  # deg/s above the eye's slow movement
 
 
 def sound_levels(samples: np.ndarray) -> np.ndarray:
-    """The power in each band for sound at `SOUND_RATE`. Column i is centred on sample 80 i + 128."""
+    """The power in each band for sound at `SOUND_RATE`. A column is one window, and windows start at `RATE`."""
     from scipy import fft
 
-    hop, width = round(SOUND_RATE / RATE), 256
+    hop, width = round(SOUND_RATE / RATE), SOUND_WINDOW
     frames = np.lib.stride_tricks.sliding_window_view(samples.astype(np.float32), width)[::hop]
     spectrum = fft.rfft(frames * np.hanning(width).astype(np.float32))
     edges = np.rint(np.array(SOUND_BANDS) * width / SOUND_RATE).astype(int)
@@ -29,7 +29,7 @@ def sound_signal(levels: np.ndarray, start: float) -> Signal:
     """Changes in log loudness, which neither a microphone's gain nor its colour alters."""
     floor = np.median(levels, axis=1, keepdims=True) + 1e-3 * levels.mean(axis=1, keepdims=True) + 1e-20
     loudness = np.log(levels.astype(float) + floor)
-    return Signal(start + 128 / SOUND_RATE, loudness - _blur(loudness, 0.2))
+    return Signal(start + SOUND_WINDOW / 2 / SOUND_RATE, loudness - _blur(loudness, 0.2))
 
 
 def turning_signal(times: np.ndarray, rates: np.ndarray) -> Signal:

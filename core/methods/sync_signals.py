@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ MIN_OVERLAP = 2.0  # s
 DISTINCT_ALONE, DISTINCT_IF_REPEATED = 2.5, 1.3
 """How many times stronger than any other the best offset must be: less if separate windows agree on it."""
 MIN_CORRELATION = 0.2
-PEAK_WIDTH = 1.0  # s; lags this near the best belong to the same peak
+PEAK_WIDTH = 1.0  # s; lags further than this from the best are always its rivals
 WINDOWS, WINDOW_LENGTH = 40, 20.0
 
 
@@ -54,25 +55,22 @@ def even_grid(times: np.ndarray) -> np.ndarray:
     return times[0] + np.arange(int((times[-1] - times[0]) * RATE) + 1) / RATE
 
 
-def align(
-    device: Signal, reference: Signal, method: str, drift: bool = True, progress: Progress = silent
-) -> Match:
+def align(device: Signal, reference: Signal, method: str, progress: Progress = silent) -> Match:
     """The clock map under which `device` follows `reference`, or `NoMatch`.
 
-    A coarse search proposes offsets, short windows measure the offset along the recording, and the
+    A search over all lags proposes offsets, short windows measure the offset along the recording, and the
     line through those must then give one clear peak over the whole.
     """
     progress(0.0, "Searching for the offset")
     if not (_varies(device) and _varies(reference)):
         raise NoMatch("One of the signals is constant or empty, so there is nothing to match.")
-    reach = 0.5 + drift * MAX_DRIFT * min(len(device), len(reference)) / RATE
-    guesses = _coarse_offsets(device, reference, reach)
-    for tried, offset in enumerate(guesses):
-        progress((tried + 1) / (len(guesses) + 1), "Measuring offset and drift")
+    reach = 0.5 + MAX_DRIFT * min(len(device), len(reference)) / RATE
+    for tried, offset in enumerate(_guesses(device, reference)):
+        progress((tried + 1) / 8, "Measuring offset and drift")
         mine, theirs = _window_pairs(device, reference, offset, reach)
         clock = ClockMap.linear(offset, 0, method)
         if len(mine) >= 4:
-            clock = fit_clock(mine, theirs, method, drift and np.ptp(mine) > 60)
+            clock = fit_clock(mine, theirs, method, drift=np.ptp(mine) > 60)
         warped = device.retimed(clock)
         correction, strength, distinctness = _best_lag(warped, reference, around=0.0)
         repeated = len(mine) >= 4 and (clock.residual_s or 0.0) < 0.02
@@ -81,7 +79,7 @@ def align(
             if not clock.drift_ppm:
                 clock = ClockMap.linear(clock.offset_s + correction, 0, method, clock.residual_s)
             evidence = f"r = {strength:.2f}, {distinctness:.1f} times stronger than at any other offset"
-            return Match(clock, mine, theirs, evidence)
+            return Match(clock, evidence, distinctness)
     raise NoMatch("The signals do not match: no single offset stands out from the others.")
 
 
@@ -131,31 +129,20 @@ def _correlate(device: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, n
     return usable * covariance / np.sqrt(np.where(usable, spread_a * spread_b, 1.0)), overlap
 
 
-def _evidence(correlation: np.ndarray, overlap: np.ndarray, rate: float) -> np.ndarray:
+def _evidence(correlation: np.ndarray, overlap: np.ndarray) -> np.ndarray:
     """Fisher's z: a short overlap needs a higher r to count as much."""
-    enough = overlap >= max(MIN_OVERLAP * rate / 2, 0.05 * overlap.max())
+    enough = overlap >= max(MIN_OVERLAP * RATE / 2, 0.05 * overlap.max())
     return np.arctanh(np.clip(correlation, -0.999, 0.999)) * np.sqrt(overlap) * enough
 
 
-def _coarse_offsets(device: Signal, reference: Signal, reach: float, factor: int = 10) -> list[float]:
-    """Offsets worth a closer look: from the whole signal, and from pieces too short for drift to blur."""
-
-    def thinned(signal: Signal) -> np.ndarray:
-        blocks = signal.values[:, : len(signal) // factor * factor].reshape(len(signal.values), -1, factor)
-        return blocks.mean(axis=2)
-
+def _guesses(device: Signal, reference: Signal) -> Iterator[float]:
+    """Offsets worth a closer look: from the whole signal, then from pieces too short for drift to blur."""
     pieces = [device]
-    if len(device) > 300 * RATE:
-        pieces += [device.cut(start, start + 120) for start in np.linspace(device.start, device.end - 120, 4)]
-    offsets: list[float] = []
-    target = thinned(reference)
+    if len(device) > 120 * RATE:
+        pieces += [device.cut(start, start + 60) for start in np.linspace(device.start, device.end - 60, 6)]
     for piece in pieces:
-        source = thinned(piece)
-        place = _evidence(*_correlate(source, target), RATE / factor).argmax() + 1 - source.shape[1]
-        offset = reference.start - piece.start + place * factor / RATE
-        if all(abs(offset - known) > reach for known in offsets):
-            offsets.append(offset)
-    return offsets
+        place = _evidence(*_correlate(piece.values, reference.values)).argmax() + 1 - len(piece)
+        yield float(reference.start - piece.start + place / RATE)
 
 
 def _window_pairs(
@@ -183,7 +170,7 @@ def _best_lag(
     """The best offset near `around`, its correlation, and its evidence over that of the best rival."""
     correlation, overlap = _correlate(device.values, reference.values)
     offsets = reference.start - device.start + (np.arange(len(overlap)) + 1 - len(device)) / RATE
-    evidence = _evidence(correlation, overlap, RATE)
+    evidence = _evidence(correlation, overlap)
     near = np.flatnonzero(np.abs(offsets - around) <= reach)
     top = near[evidence[near].argmax()] if len(near) else 0
     if not len(near) or top in (near[0], near[-1]) or evidence[top] <= 0:
@@ -191,7 +178,9 @@ def _best_lag(
     before, peak, after = correlation[top - 1 : top + 2]
     between = np.clip(0.5 * (before - after) / min(before - 2 * peak + after, -1e-12), -1, 1)
     distance = np.abs(offsets - offsets[top])
-    rival = evidence[(distance > PEAK_WIDTH) & (distance < rivals_within)].max(initial=0.0)
+    # Footsteps and other rhythms raise rivals close by, so the peak ends where the correlation first does.
+    width = distance[evidence <= 0].min(initial=PEAK_WIDTH)
+    rival = evidence[(distance > width) & (distance < rivals_within)].max(initial=0.0)
     # Few rivals can all be weak by luck: about five samples of a smooth signal count as one.
     chance = 3 * np.sqrt(5)
     return float(offsets[top] + between / RATE), float(peak), float(evidence[top] / max(rival, chance))

@@ -10,7 +10,7 @@ import numpy as np
 
 from gazekin.core.analyses import gaze_signal
 from gazekin.core.analyses.declaration import Analysis
-from gazekin.core.analyses.head_turning import lag_of
+from gazekin.core.analyses.head_turning import NOTABLE_LAG_S, lag_of
 from gazekin.core.analyses.plots import Link, Plot, Points
 from gazekin.core.analyses.result import Figure, Item, Note, Table
 from gazekin.core.analyses.selection import Part
@@ -23,7 +23,6 @@ from gazekin.core.store.session import Session
 UNUSABLE_SHARE, DOUBTFUL_SHARE = 0.8, 0.25
 """Of the gaze samples that are lost or dead."""
 DEAD_RANGE_DEG = 0.1
-NOTABLE_LAG_S = 0.05
 _SENSORS = ("gaze", "eye_rays", "body", "markers", "imu", "hand", "pen")
 
 _DEFINITIONS = {
