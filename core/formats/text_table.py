@@ -80,6 +80,18 @@ class TextTable:
     def texts(self, *names: str) -> np.ndarray:
         return self.column(*names).fill_null("").to_numpy()
 
+    def labels(self, name: str) -> tuple[np.ndarray, dict[str, str]]:
+        """Texts with each word in its commonest spelling, and the slips of case or typing that were changed.
+
+        Single letters stay apart, as they may be keys.
+        """
+        cells = self.column(name).fill_null("")
+        usual: dict[str, str] = {}
+        counted = cells.rename("text").value_counts().sort("count", "text", descending=True)["text"]
+        meant = {text: usual.setdefault(_folded(text), text) for text in counted if len(text) > 1}
+        slips = {text: word for text, word in meant.items() if text != word}
+        return (cells.replace(slips) if slips else cells).to_numpy(), slips
+
     def equals(self, name: str, *texts: str) -> np.ndarray:
         """A mask of the rows whose cell is one of some texts, in any case."""
         cells = self.cells[self.require(name)].cast(str).fill_null("")

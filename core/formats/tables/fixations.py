@@ -53,9 +53,9 @@ def _columns(names: tuple[str, ...]) -> dict[str, str]:
             if len(words) == 1 and words <= set(spellings):
                 found.setdefault(part, name)
     in_pixels = all(axis in found and Name.of(found[axis]).unit in ("px", "") for axis in "xy")
-    timed = "duration" in found or {"start", "end"} <= found.keys()
-    untimed = "picture" in found and not any(Name.of(name).is_time for name in names)
-    return found if in_pixels and (timed or untimed) else {}
+    has_events = "duration" in found or "picture" in found or {"start", "end"} <= found.keys()
+    has_samples = any(Name.of(name).is_time for name in names if name not in found.values())
+    return found if in_pixels and has_events and not has_samples else {}
 
 
 def _table_in(folder: Path) -> Path | None:
@@ -177,6 +177,10 @@ def _rows(table: TextTable, columns: dict[str, str], warnings: list[str]) -> _Ro
     order = table.numbers(columns["order"]) if "order" in columns else np.arange(len(table))
     pictures = texts("picture")
     xy = table.matrix(columns["x"], columns["y"])
+    if not Name.of(columns["x"]).unit and not (np.abs(xy) > 1.5).any():
+        raise ReadError(
+            table.path, "Its positions have no unit and look like fractions", "Give them as x_px and y_px."
+        )
     return _Rows(pictures, pictures + "\n" + texts("trial"), order, xy, starts, durations)
 
 

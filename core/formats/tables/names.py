@@ -31,6 +31,7 @@ _TIME = re.compile(r"t|ts|(\w*)time(stamps?)?|stamps?|zeit|elapsed")
 _EYE = re.compile(
     r"[lr]?(gaze|eye)\w*|pupil\w*|blink\w*|fix|fixat\w*|sacc\w*|por|pog|verg\w*|converg\w*|look\w*|openness|iris"
     r"|conf|confidence|valid\w*|target|hit|focus|error|aoi|roi|lid|dist|distance|depth"
+    r"|pursuit|amplitude|accuracy|precision|eccentricity|stim|stimulus|dot|cursor"
 )
 _JOINT = re.compile(
     r"[lr]?(head|hand|neck|spine|chest|torso|trunk|pelvis|hip|shoulder|arm|forearm|upperarm|elbow|wrist|finger"
@@ -108,7 +109,7 @@ class Name:
     def _eye_role(self) -> str | None:
         words = set(self.words) - set(_SIDES)
         part = f"{self.side} eye" if self.side else "gaze"
-        rest = words - {"gaze", "eye", "por", "pog"}
+        rest = words - {"gaze", "eye", "por", "pog"} - ({"head"} if "in" in words else set())
         if rest & {"valid", "validity"} and len(rest) == 1:
             return f"{part} valid"
         if "pupil" in words and words <= {"pupil", "size", "diameter", "diam", "area", "eye"}:

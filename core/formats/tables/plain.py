@@ -133,7 +133,13 @@ def _recording(table: TextTable, mapping: Mapping, notes: tuple[str, ...]) -> Re
     timing, per_second = _timing(table, mapping)
     zero_s = timing.zero / per_second
     is_unix = UNIX_S[0] < zero_s < UNIX_S[1] and mapping.unit("time") != "clock"
-    tiers = [label_tier(name, timing, table.texts(name)) for name in mapping.named("label")]
+    tiers = []
+    for name in mapping.named("label"):
+        labels, slips = table.labels(name)
+        tiers.append(label_tier(name, timing, labels))
+        if slips:
+            changes = ", ".join(f"'{slip}' as '{word}'" for slip, word in list(slips.items())[:5])
+            notes = (*notes, f"In '{name}', rarer spellings were read as the usual ones: {changes}.")
     if blink := mapping.one("blink"):
         tiers.append(
             label_tier(BLINKS, timing, np.where(table.numbers(blink) > 0, "blink", "").astype(object))

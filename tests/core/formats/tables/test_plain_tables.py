@@ -42,6 +42,7 @@ def streams(recording):
         ("GAZE_EL_DEG", "gaze y", "deg"),
         ("eye_pitch (°)", "gaze y", "deg"),
         ("left_eye_x_px", "left eye x", "px"),
+        ("eye_in_head_az_deg", "gaze x", "deg"),
         ("head_yaw_rad", "head yaw", "rad"),
         ("HMD.rot.y", "head ry", ""),
         ("rhand_z_m", "right hand z", "m"),
@@ -161,6 +162,18 @@ def test_fixations_are_put_in_order_on_their_pictures(table, tmp_path):
     assert [trial.box for trial in recording.trials] == [(0, 0, 80, 60), None]
     assert any("b.png" in warning for warning in recording.warnings)
     assert read_all(tmp_path / "Images" / "A.png")[0].screen.size == (80, 60)
+
+
+def test_samples_that_carry_a_fixations_duration_are_still_samples(table):
+    path = table("time_s,x_px,y_px,fixation_duration_ms", (0, 1, 1, 200), (0.1, 1, 1, 200))
+    assert len(read_all(path)[0].streams[0]) == 2
+
+
+def test_a_slip_of_case_does_not_split_a_label(table):
+    rows = [(row, 1, 1, label) for row, label in enumerate(["pour", "Pour", "pour", "a", "A"])]
+    (recording,) = read_all(table("time_s,x_px,y_px,task", *rows))
+    assert recording.tiers[0].labels.tolist() == ["pour", "a", "A"]
+    assert "'Pour' as 'pour'" in recording.warnings[0]
 
 
 def test_cafe(data):
