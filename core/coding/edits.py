@@ -182,13 +182,18 @@ def _inside(session: Session, task: Placed) -> list[Tier]:
 def _make_room(session: Session, entry: TierEntry, start: float, end: float, keep: str = "") -> None:
     """Take a stretch out of the other states, on a tier that has one at a time."""
     rules = scheme_of(session.study).tier(entry.name)
-    if rules is None or not rules.exclusive or end <= start:
-        return
+    if rules is not None and rules.exclusive and start < end:
+        clear(session, entry, start, end, keep)
+
+
+def clear(session: Session, entry: TierEntry, start: float, end: float, keep: str = "") -> None:
+    """Take a stretch out of a tier's states, other than the one with the id `keep`."""
     tier = session.tier(entry)
     under = (tier.starts < end - SAME_TIME_S) & (tier.ends > start + SAME_TIME_S) & (tier.starts < tier.ends)
-    for row_id in tier.ids[under]:
-        if row_id != keep:
-            _cut_out(session, _placed(session, row_id), start, end)
+    with session.study.edit("Clear a stretch of a tier"):
+        for row_id in tier.ids[under]:
+            if row_id != keep:
+                _cut_out(session, _placed(session, row_id), start, end)
 
 
 def _cut_out(session: Session, old: Placed, start: float, end: float) -> str:

@@ -17,7 +17,6 @@ from gazekin.core.errors import GazekinError, ReadError
 from gazekin.core.formats.annotations import BORIS, CSV, ELAN, SHEET_FORMATS, TEXTGRID, delimited
 from gazekin.core.formats.annotations.sheet import Media, Sheet
 from gazekin.core.formats.base import Candidate
-from gazekin.core.methods.lanes import lane_numbers
 from gazekin.core.paths import FileExists, file_name, written_whole
 from gazekin.core.progress import Progress, silent
 from gazekin.core.store.entries import TierEntry
@@ -141,7 +140,7 @@ def add_sheets(
                     annotations_of(new.retimed(clock.to_device(new.starts), clock.to_device(new.ends)), entry)
                 )
                 count, known = count + len(new), known + len(tier) - len(new)
-            overlapping = {t.name for t in tiers if lane_numbers(t.rows(t.starts < t.ends)).any()}
+            overlapping = {tier.name for tier in tiers if scheme.overlaps(tier)}
             scheme.adopt(study, sheet.codes, sheet.parents, overlapping)
     warnings += [f"{known} annotations were in the study already."] if known else []
     return Outcome(count, warnings=tuple(warnings))
@@ -174,21 +173,27 @@ def _free_path(folder: Path, name: str, suffix: str, taken: dict[Path, bytes]) -
     return folder / next(name for name in names if name.casefold() not in used)
 
 
-def _table(sheets: dict[Session, Sheet], name: str | None) -> bytes:
-    videos = {sheet: _video(session, name) for session, sheet in sheets.items()}
-    clocks = {sheet: PlayerClock(video) for sheet, video in videos.items() if video}
+def _table(sheets: dict[Session, Sheet], video_name: str | None) -> bytes:
+    """Bounds stay as they were coded, and the duration counts only what lies inside the recording."""
+    sessions = {sheet: session for session, sheet in sheets.items()}
 
-    def on_the_video(sheet: Sheet, tier: Tier) -> dict[str, np.ndarray]:
-        names = ("start_frame", "end_frame", "player_start_s", "player_end_s")
-        if (video := videos[sheet]) is None:
-            return dict.fromkeys(names, np.full(len(tier), np.nan))
-        last_moments = np.maximum(tier.starts, tier.ends - 1e-5)
-        frames = [np.where(n >= 0, n, np.nan) for n in map(video.indices_at, (tier.starts, last_moments))]
-        return dict(
-            zip(names, (*frames, *map(clocks[sheet].to_player, (tier.starts, tier.ends))), strict=True)
-        )
+    def more(sheet: Sheet, tier: Tier) -> dict[str, np.ndarray]:
+        first, last = (np.clip(times, *sessions[sheet].span) for times in (tier.starts, tier.ends))
+        clipped = (first > tier.starts + 1e-9) | (last < tier.ends - 1e-9)
+        columns = {"duration_s": last - first, "clipped": clipped.astype(int)}
+        return columns | _on_the_video(tier, _video(sessions[sheet], video_name))
 
-    return delimited.write_many(list(sheets.values()), on_the_video)
+    return delimited.write_many(list(sheets.values()), more)
+
+
+def _on_the_video(tier: Tier, video: Video | None) -> dict[str, np.ndarray]:
+    names = ("start_frame", "end_frame", "player_start_s", "player_end_s")
+    if video is None:
+        return dict.fromkeys(names, np.full(len(tier), np.nan))
+    last_moments = np.maximum(tier.starts, tier.ends - 1e-5)
+    frames = [np.where(n >= 0, n, np.nan) for n in map(video.indices_at, (tier.starts, last_moments))]
+    shown = map(PlayerClock(video).to_player, (tier.starts, tier.ends))
+    return dict(zip(names, (*frames, *shown), strict=True))
 
 
 def _in_player_time(sheet: Sheet, video: Video | None, by_part: bool) -> list[Sheet]:

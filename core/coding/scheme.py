@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from gazekin.core.data.tier import Tier
 from gazekin.core.errors import GazekinError
 from gazekin.core.formats.annotations.sheet import Code
 from gazekin.core.store.entries import Annotation, Entry, TierEntry
 from gazekin.core.store.study import Study
+from gazekin.core.store.tiers import stored_tier
 
 COLOURS = (
     *("#4e9bd6", "#f0963a", "#4cb58a", "#d9719f", "#d8bf3c", "#9a83d9"),
@@ -20,6 +21,7 @@ COLOURS = (
 )
 KEYS = "1234567890qwertyuiopasdfghjklzxcvbnm"
 """The keys that a label can have, in the order in which they are given out."""
+_MOST_LABELS_ADOPTED = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,9 +69,9 @@ class Scheme:
         return next((label for label in self.labels if key and label.key == key.lower()), None)
 
     def colour(self, tier: str, name: str) -> str:
-        """A label outside the scheme gets a colour that follows from its text."""
+        """Grey for a label outside the scheme."""
         label = self.label(tier, name)
-        return label.colour if label else COLOURS[zlib.crc32(name.encode(errors="replace")) % len(COLOURS)]
+        return label.colour if label else "#9aa3ad"
 
     def inner_tiers(self, name: str) -> list[str]:
         """The tiers inside this one, at any depth."""
@@ -207,6 +209,28 @@ def adopt(study: Study, codes: Iterable[Code], parents: Mapping[str, str], overl
             )
             colour = code.colour if _is_colour(code.colour) else ""
             add_label(study, code.tier, code.label, code.key if usable else "", colour, code.point)
+
+
+def adopt_labels_in_use(study: Study) -> None:
+    """Put into the scheme the tiers and labels that were typed or imported. Tiers of free text are left out."""
+    used: dict[str, dict[str, bool]] = {}
+    overlapping = set()
+    for entry in coded_tiers(study):
+        tier, points = stored_tier(study, entry), used.setdefault(entry.name, {})
+        for start, end, label in tier:
+            points[label] = points.get(label, True) and start == end
+        overlapping |= {entry.name} if overlaps(tier) else set()
+    listed = {tier: labels for tier, labels in used.items() if len(labels) <= _MOST_LABELS_ADOPTED}
+    codes = [
+        Code(tier, label, point=point) for tier in listed for label, point in sorted(listed[tier].items())
+    ]
+    adopt(study, codes, {}, overlapping)
+
+
+def overlaps(tier: Tier) -> bool:
+    """Whether any two states run at once."""
+    states = tier.rows(tier.starts < tier.ends)
+    return bool((states.starts[1:] < states.ends[:-1] - 1e-6).any())
 
 
 def coded_tiers(study: Study) -> list[TierEntry]:

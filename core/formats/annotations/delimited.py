@@ -148,7 +148,6 @@ def write_many(sheets: Sequence[Sheet], more: MoreColumns = lambda sheet, tier: 
         "label",
         f"{prefix}start_s",
         f"{prefix}end_s",
-        "duration_s",
         "comment",
     ]
     rows: list[Sequence[object]] = []
@@ -160,7 +159,6 @@ def write_many(sheets: Sequence[Sheet], more: MoreColumns = lambda sheet, tier: 
                 tier.labels,
                 tier.starts,
                 tier.ends,
-                tier.ends - tier.starts,
                 tier.comments,
                 *added.values(),
             )

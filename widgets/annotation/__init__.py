@@ -1,0 +1,1 @@
+"""Panes for coding: the scheme, the table of annotations, and fixations."""

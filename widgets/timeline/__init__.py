@@ -1,0 +1,1 @@
+"""The timeline: signals, events and tiers under one cursor."""
