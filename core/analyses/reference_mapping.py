@@ -59,7 +59,7 @@ def map_to_reference(
         def frames() -> Iterator[np.ndarray]:
             for count, number in enumerate(numbers):
                 progress(count / len(numbers), f"Finding {stimulus.name} in {session.name}")
-                yield read(number)
+                yield read(int(number))
 
         if method == "features":
             try:

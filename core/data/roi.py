@@ -144,6 +144,21 @@ class Roi:
     def showing(self, start: float, end: float) -> Roi:
         return replace(self, hidden=tuple(self.hidden_spans - IntervalSet.of([(start, end)])))
 
+    def hidden_from(self, time: float) -> Roi:
+        """Hidden up to the next keyframe that a person placed."""
+        placed = (
+            frame.time for frame in self.keyframes if not frame.tracked and frame.time > time + _SAME_TIME
+        )
+        return self.hiding(time, next(placed, FOREVER))
+
+    def shown_from(self, time: float) -> Roi:
+        """Shown for the rest of the hidden span that holds this time."""
+        span = int(self.hidden_spans.index(time + _SAME_TIME))
+        if span < 0:
+            return self
+        start, end = self.hidden_spans.starts[span], float(self.hidden_spans.ends[span])
+        return self.showing(float(start) if time - start < _SAME_TIME else time, end)
+
 
 def outline(kind: Kind, points: np.ndarray) -> np.ndarray:
     """A shape's points (... × points × 2) as a polygon."""

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from gazekin.core.data import video_index, video_times
-from gazekin.core.data.clock import ClockMap
 from gazekin.core.data.video_decoder import Decoder
 from gazekin.core.data.video_sound import Sound, SoundTrack
 from gazekin.core.errors import ReadError
@@ -34,6 +33,12 @@ class Video:
 
     A Video pickles, and is safe to share between threads. A thread that reads a lot should take a `copy`.
     """
+
+    _decoder: Decoder | None
+    _track: SoundTrack | None
+    _reformatter: Any
+    _open_part: int
+    _sound_part: int
 
     def __init__(
         self,
@@ -144,11 +149,6 @@ class Video:
         """The time that a media player shows for each frame, with the parts played one after another."""
         parts = zip(self._files, self._counts, strict=True)
         return video_times.joined([file.times[:count] - file.origin for file, count in parts if count])
-
-    def player_clock(self) -> ClockMap:
-        """From a media player's time (the device side) to the clock of `times`."""
-        shown, _ = video_times.increasing(self.player_times)
-        return ClockMap(tuple(shown.tolist()), tuple(self.times.tolist()), "frames")
 
     def index_at(self, time: float) -> int | None:
         """The frame on show at a time. None in a gap, and outside the video."""
@@ -275,9 +275,7 @@ class Video:
 
     def _forget_readers(self) -> None:
         self._lock = threading.Lock()
-        self._decoder: Decoder | None = None
-        self._track: SoundTrack | None = None
-        self._reformatter: Any = None
+        self._decoder = self._track = self._reformatter = None
         self._open_part = self._sound_part = -1
 
     def __getstate__(self) -> dict[str, Any]:

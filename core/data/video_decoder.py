@@ -21,6 +21,7 @@ from gazekin.core.errors import ReadError
 
 _SMALL_STEP = 12  # frames; a request this little before the last one is taken as walking backwards
 _KEPT_BEHIND = 4  # frames kept while walking forwards
+_SHORT_RUN = 60  # packets; a position this near a keyframe is cheap to regain
 _MAX_REORDER = 32  # frames by which a decoder can hold a picture back
 
 
@@ -77,11 +78,11 @@ class Decoder:
             if number not in self._cache:
                 self._cache.clear()
                 self._seek(start)
-                if self._jumps > 1 and self._packets and start == key:
+                needed = int(self._index.packets[number]) - self._next_packet + 1
+                if self._jumps > 1 and self._packets and 0 < needed <= _SHORT_RUN:
                     # A decoder holds a picture back until it has decoded several more, unless its input
-                    # ends. That costs its position, which a reader who jumps about has no use for.
-                    needed = int(self._index.packets[number]) - self._next_packet + 1
-                    self._packets = itertools.islice(self._packets, max(needed, 1))
+                    # ends. That costs its position, which a reader who jumps about has little use for.
+                    self._packets = itertools.islice(self._packets, needed)
                 self._decode(number, first_kept)
         if number not in self._cache:
             raise FrameUnreadable(self._path, f"frame {number} is damaged")

@@ -163,7 +163,8 @@ def _scan(container: Any, path: Path, progress: Progress) -> tuple[np.ndarray, A
     from array import array
 
     stream = container.streams.video[0]
-    table, pictures, size = array("q"), [], max(container.size, 1)
+    table, size = array("q"), max(container.size, 1)
+    pictures: list[Any] = []
     for count, packet in enumerate(read_packets(container, stream)):
         pts, dts = packet_stamp(packet, False), packet_stamp(packet, True)
         table.extend((pts, dts, packet.is_keyframe, packet.is_discard))

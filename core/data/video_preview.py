@@ -78,16 +78,16 @@ class Previewer:
         self._last = number
         return picture
 
-    def near(self, number: int, size: tuple[int, int]) -> tuple[int, np.ndarray, bool]:
-        """A frame at or shortly before this one: its number, its BGRA bytes, and whether it is the proxy's."""
+    def near(self, number: int, size: tuple[int, int]) -> tuple[int, np.ndarray]:
+        """A frame at or shortly before this one: its number, and its BGRA bytes at any size."""
         if proxy := self._opened_proxy():
             stride = proxy_stride(self.video)
             with contextlib.suppress(ReadError, IndexError):  # the cache may be deleted at any time
-                return number - number % stride, proxy.frame(number // stride, None, "bgra"), True
+                return number - number % stride, proxy.frame(number // stride, None, "bgra")
         keys = self.video.keyframes
-        key = int(keys[max(np.searchsorted(keys, number, side="right") - 1, 0)])
+        key = int(keys[max(int(keys.searchsorted(number, side="right")) - 1, 0)])
         reached = min(number, self._last + self._affordable()) if key <= self._last < number else key
-        return reached, self.exact(reached, size), False
+        return reached, self.exact(reached, size)
 
     def _opened_proxy(self) -> Video | None:
         if self._proxy is None and self._proxy_path and self._proxy_path.is_file():

@@ -72,7 +72,7 @@ class VideoWriter:
         if width % 2 or height % 2:
             picture = np.pad(picture, [(0, height % 2), (0, width % 2), (0, 0)], mode="edge")
         conversion = {"bgr24": cv2.COLOR_BGR2YUV_I420, "bgra": cv2.COLOR_BGRA2YUV_I420}
-        planes = cv2.cvtColor(picture, conversion.get(pixels, cv2.COLOR_RGB2YUV_I420))
+        planes: Any = cv2.cvtColor(picture, conversion.get(pixels, cv2.COLOR_RGB2YUV_I420))
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         seconds = self.frames / self._rate if time is None else time
         self._last_tick = max(round(seconds * _TICK.denominator), self._last_tick + 1)

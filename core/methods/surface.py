@@ -231,7 +231,7 @@ def _detector(family: str) -> cv2.aruco.ArucoDetector:
 def _detect(detector: cv2.aruco.ArucoDetector, picture: np.ndarray) -> dict[int, np.ndarray]:
     """A number that appears twice says nothing, and is left out."""
     corners, found, _ = detector.detectMarkers(picture)
-    numbers = [] if found is None else found.ravel().tolist()
+    numbers: list[int] = [] if found is None else found.ravel().astype(int).tolist()
     pairs = zip(numbers, corners, strict=True)
     return {number: xy.reshape(4, 2) for number, xy in pairs if numbers.count(number) == 1}
 

@@ -38,7 +38,7 @@ def surface_of(session: Session, trial: Trial) -> Surface | None:
 
 
 def gaze_video(session: Session) -> VideoEntry | None:
-    """The video in whose pixels gaze is given: the egovideo, or a recording of the tracker's screen."""
+    """The video in whose pixels gaze is given: the egovideo, or the only video of a pair of glasses."""
     videos, device = session.entries(VideoEntry), session.gaze_device
     with_gaze = [video for video in videos if device and video.parent == device.id]
     ego = [video for video in [*with_gaze, *videos] if video.role == "ego"]
@@ -46,6 +46,10 @@ def gaze_video(session: Session) -> VideoEntry | None:
     if not ego and len(videos) == 1 and gaze is not None and gaze.frame == "camera":
         return videos[0]
     return ego[0] if ego else None
+
+
+def _video_of(session: Session, surface: Surface) -> VideoEntry | None:
+    return next((video for video in session.entries(VideoEntry) if video.id == surface.video), None)
 
 
 def homographies(session: Session, surface: Surface) -> np.ndarray:
@@ -90,7 +94,7 @@ def _through_video(session: Session, surface: Surface, times: np.ndarray, xy: np
     """The head moves between frames, so a sample is mapped through the frames on both sides of it."""
     from gazekin.core.methods.surface import apply
 
-    entry = session.study.get(VideoEntry, surface.video)
+    entry = _video_of(session, surface)
     if entry is None or not len(xy):
         return np.full(xy.shape, np.nan)
     video, maps = session.video(entry), homographies(session, surface)
@@ -107,12 +111,33 @@ def _through_video(session: Session, surface: Surface, times: np.ndarray, xy: np
     return np.where(np.isfinite(after), now + share[:, None] * (after - now), now)
 
 
+def outline_in_video(session: Session, surface: Surface, frame: int, size: tuple[float, float]) -> np.ndarray:
+    """The edge of a picture of `size`, as points in a frame's pixels. NaN where the frame was not mapped."""
+    from gazekin.core.methods.surface import apply
+
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * size
+    edge = np.vstack([np.linspace(corners[side], corners[side + 1], 12) for side in range(4)])
+    maps, row = homographies(session, surface), frame - surface.first_frame
+    if not (0 <= row < len(maps) and np.isfinite(maps[row]).all()):
+        return np.full(edge.shape, np.nan)
+    straight, lens = apply(np.linalg.inv(maps[row]), edge), surface.lens
+    if lens is None:
+        return straight
+    pixels = lens.project(
+        np.column_stack([np.ones(len(edge)), ((lens.cx, lens.cy) - straight) / (lens.fx, lens.fy)])
+    )
+    # Far outside the frame a lens model folds back on itself.
+    return np.where(
+        np.abs(undistorted(lens, pixels) - straight).max(axis=1, keepdims=True) < 2, pixels, np.nan
+    )
+
+
 def mapped_time(session: Session, trial: Trial) -> IntervalSet:
     """When gaze can be placed on a trial's stimulus. The rest of the trial is lost data."""
     whole, surface = IntervalSet.of([(trial.start, trial.end)]), surface_of(session, trial)
     if surface is None:
         return whole
-    if (entry := session.study.get(VideoEntry, surface.video)) is None:
+    if (entry := _video_of(session, surface)) is None:
         return IntervalSet.of()
     video = session.video(entry)
     frames = surface.first_frame + np.flatnonzero(np.isfinite(homographies(session, surface)[:, 0, 0]))
