@@ -221,8 +221,13 @@ def adopt_labels_in_use(study: Study) -> None:
             points[label] = points.get(label, True) and start == end
         overlapping |= {entry.name} if overlaps(tier) else set()
     listed = {tier: labels for tier, labels in used.items() if len(labels) <= _MOST_LABELS_ADOPTED}
+    scheme = scheme_of(study)
+    free = (key for key in KEYS if not scheme.with_key(key))
     codes = [
-        Code(tier, label, point=point) for tier in listed for label, point in sorted(listed[tier].items())
+        Code(tier, label, next(free, ""), point=point)
+        for tier, labels in listed.items()
+        for label, point in sorted(labels.items())
+        if label and not scheme.label(tier, label)
     ]
     adopt(study, codes, {}, overlapping)
 

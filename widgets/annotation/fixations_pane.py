@@ -45,7 +45,7 @@ class FixationsPane(Pane):
         self._stale, self._session, self._problem = True, document.session, ""
         self.large, self.grid, self._views = LargeCrop(self._paint), CropGrid(self._paint), QStackedWidget()
         self.tier, self.showing, self.field = QComboBox(), QComboBox(), QSpinBox()
-        self.label_list, self.new_label = QListWidget(), QLineEdit(placeholderText="Add a label, such as cup")
+        self.label_list, self.new_label = QListWidget(), QLineEdit(placeholderText="Add a label")
         self.progress, self._caption = QProgressBar(), controls.label(look="muted")
         self._lay_out()
         self.coding.intercept = self._take_key
@@ -244,12 +244,13 @@ class FixationsPane(Pane):
         with self.document.attempt():
             add_label(self.document.study, self.tier.currentText(), self.new_label.text().strip())
             self.new_label.clear()
-            self._views.currentWidget().setFocus()
+            self.setFocus()
 
     def _set_grid(self, wanted: bool) -> None:
         self._views.setCurrentIndex(int(wanted))
+        self.setFocusProxy(self.grid if wanted else self.large)
         self.showing.setVisible(wanted)
-        self._views.currentWidget().setFocus()
+        self.setFocus()
         if wanted:
             self.grid.select(self.large.index)
         self._prefetch()

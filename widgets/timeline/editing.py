@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from PySide6.QtCore import QRect, QStringListModel, Qt
+from PySide6.QtCore import QEvent, QRect, QStringListModel, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
@@ -18,6 +18,7 @@ from gazekin.widgets.timeline.canvas import HEADER_PX, Canvas
 from gazekin.widgets.timeline.rows import BandRow
 
 _BOX_PX = 190
+_ENDING = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
 _MOST_SUGGESTIONS = 500
 
 
@@ -46,8 +47,19 @@ class TextBox(QLineEdit):
         self.show()
         self.setFocus()
 
+    def event(self, event: QEvent) -> bool:
+        """Its keys are not the timeline's shortcuts."""
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and event.key() in _ENDING
+        ):
+            event.accept()
+            return True
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
+        if event.key() in _ENDING:
             self.finish(event.key() != Qt.Key.Key_Escape)
         else:
             super().keyPressEvent(event)

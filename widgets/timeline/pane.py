@@ -212,10 +212,8 @@ class TimelinePane(Pane):
             self.coding.choose_tier(row.key)
 
     def _clear(self) -> None:
-        """Escape undoes the innermost thing: the text box, a drag, the selection, and last the running states."""
-        if self.editing.box.isVisible():
-            self.editing.box.finish(False)
-        elif self.pointer.drag:
+        """Escape ends the innermost thing: a drag, the selection, and last the running states."""
+        if self.pointer.drag:
             self.pointer.cancel()
         elif self.coding.chosen or self.document.interval:
             self.coding.choose()

@@ -183,9 +183,9 @@ def paint_point(painter: QPainter, place: QRectF, colour: QColor, text: str, roo
 
 def write(painter: QPainter, area: QRectF, text: str) -> None:
     line = " ".join(text[:200].splitlines())
-    painter.drawText(
-        area, _LEFT, painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, int(area.width()))
-    )
+    fitting = painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, int(area.width()))
+    if fitting == line or len(fitting) > 3:
+        painter.drawText(area, _LEFT, fitting)
 
 
 @dataclass(eq=False)
@@ -227,7 +227,7 @@ class SignalRow:
     def paint_header(self, painter: QPainter, area: QRectF) -> None:
         unit = self.stream.units[self.columns[0]]
         line, inner = painter.fontMetrics().height(), area.adjusted(8, 2, -5, -2)
-        numbers = [f"{limit:.4g}" if abs(limit) >= 1000 else f"{limit:.3g}" for limit in self._limits]
+        numbers = [f"{limit:.5g}" for limit in self._limits]
         room = inner.width() - max(map(painter.fontMetrics().horizontalAdvance, numbers)) - 4
         painter.setPen(theme.colour("muted"))
         for text, side in zip(
@@ -267,7 +267,8 @@ def _limits(values: np.ndarray, percent: float, margin: float) -> tuple[float, f
     known = values[np.isfinite(values)]
     low, high = np.percentile(known, (percent, 100 - percent)).tolist() if len(known) else (0.0, 0.0)
     pad = (high - low) * margin or 1.0
-    return low - pad, high + pad
+    step = 10 ** np.floor(np.log10(pad))
+    return float(np.floor((low - pad) / step) * step), float(np.ceil((high + pad) / step) * step)
 
 
 Row = BandRow | SignalRow

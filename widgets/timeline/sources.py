@@ -15,8 +15,10 @@ from gazekin.core.analyses import body
 from gazekin.core.analyses.fixations import events_of, has_events
 from gazekin.core.coding import edits
 from gazekin.core.coding.scheme import COLOURS, Scheme, scheme_of
+from gazekin.core.colours import series
 from gazekin.core.data.stream import Stream
 from gazekin.core.data.tier import BLINKS, FIXATIONS, SACCADES, Tier
+from gazekin.core.methods.events import LABELS
 from gazekin.core.methods.kinematics import ANGLES, joint_angles
 from gazekin.core.store.entries import TierEntry
 from gazekin.core.store.log import Change
@@ -29,8 +31,7 @@ from gazekin.widgets.timeline.rows import BandRow, Row, SignalRow
 FIRST_TIER = "annotations"
 """Offered while a session has no tier to code on."""
 EVENTS = "events"
-_EVENT_COLOURS = {"fixation": "#6fb7e6", "saccade": "#f0963a", "pso": "#d8bf3c", "pursuit": "#4cb58a"}
-_EVENT_COLOURS |= {"blink": "#d9719f", "lost": "#9aa3ad"}
+_EVENT_COLOURS = {label: series(number) for number, label in enumerate(LABELS)}
 _MOST_CHANNELS_IN_A_ROW = 4
 _SETTING = "timeline/rows"
 
