@@ -7,7 +7,19 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSettings, QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QMessageBox, QPushButton, QToolBar, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolBar,
+    QWidget,
+)
 
 from gazekin.core.paths import user_folder
 from gazekin.widgets import theme
@@ -50,6 +62,29 @@ def row(*parts: QWidget | None) -> QBoxLayout:
         else:
             layout.addWidget(part)
     return layout
+
+
+def form(owner: QWidget | None = None) -> QFormLayout:
+    """Labels beside fields that fill the width."""
+    layout = QFormLayout(owner)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return layout
+
+
+def scrolled(content: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setWidget(content)
+    return area
+
+
+def narrow(choice: QComboBox) -> QComboBox:
+    """A list that takes the room there is, however long its entries are."""
+    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    choice.setMinimumContentsLength(6)
+    choice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return choice
 
 
 def tool_bar(*parts: QAction | QWidget | None) -> QToolBar:

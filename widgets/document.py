@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -38,6 +38,8 @@ class Document(QObject):
     """A problem that the user must see."""
     pane_wanted = Signal(str)
     """Bring a pane forward, by its key in the window's list of panes."""
+    analysis_wanted = Signal(str)
+    """Open an analysis's form, by its name."""
     _noticed = Signal(Change)
 
     def __init__(self, study: Study, parent: QObject | None = None) -> None:
@@ -123,6 +125,15 @@ class Document(QObject):
             yield
         except GazekinError as error:
             self.failed.emit(str(error))
+
+    def guarded(self, run: Callable[..., object]) -> Callable[..., None]:
+        """`run` within `attempt`, for connecting to a signal."""
+
+        def attempted(*arguments: Any) -> None:
+            with self.attempt():
+                run(*arguments)
+
+        return attempted
 
     def _show(self, session: Session | None) -> None:
         self.clock.pause()

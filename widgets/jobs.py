@@ -70,9 +70,8 @@ class Jobs(QObject):
         Without `failed`, the error is shown to the user. A job cancels the earlier one with the same `key`.
         A `quiet` job is a view loading what it shows: it has no progress bar.
         """
-        for earlier in self.running:
-            if key is not None and earlier.key == key:
-                earlier.cancel()
+        if key is not None:
+            self.cancel(key)
         job = Job(title, done, failed, ended, key, quiet)
         self.running.append(job)
 
@@ -83,6 +82,11 @@ class Jobs(QObject):
         self._pools[quiet].submit(run).add_done_callback(lambda future: self._finished.emit(job, future))
         self.changed.emit()
         return job
+
+    def cancel(self, key: Hashable) -> None:
+        for job in self.running:
+            if job.key == key:
+                job.cancel()
 
     def cancel_all(self) -> None:
         for job in self.running:

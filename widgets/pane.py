@@ -110,12 +110,7 @@ class Pane(QWidget):
 
         Its shortcut works while the pane has the focus or, with `everywhere`, throughout the window.
         """
-
-        def attempt(*state: bool) -> None:
-            with self.document.attempt():
-                run(*state)
-
-        action = make_action(self, text, attempt, shortcut, icon, checked)
+        action = make_action(self, text, self.document.guarded(run), shortcut, icon, checked)
         contexts = Qt.ShortcutContext
         action.setShortcutContext(
             contexts.WindowShortcut if everywhere else contexts.WidgetWithChildrenShortcut

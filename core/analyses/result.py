@@ -72,6 +72,13 @@ class Table:
             str(self.columns["session"][row]), float(time) if time is not None and time == time else None
         )
 
+    def order_by(self, column: str, descending: bool = False) -> np.ndarray:
+        """Row numbers in the order of a column, with empty cells last."""
+        values = self[column]
+        if values.dtype.kind in "OU" and any(isinstance(value, str) for value in values[:1000]):
+            values = np.unique(values.astype(str), return_inverse=True)[1]
+        return np.argsort(values.astype(float) * (-1 if descending else 1), kind="stable")
+
     def to_pandas(self) -> pd.DataFrame:
         import pandas as pd
 

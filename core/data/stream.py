@@ -158,7 +158,7 @@ def usual_period(times: np.ndarray) -> float:
         return float("nan")
     steps = np.diff(times[:200_000])
     middle = np.partition(steps, len(steps) // 2)[len(steps) // 2]
-    return float(steps[steps <= max(1.6 * middle, np.quantile(steps, 0.8))].mean())
+    return float(steps[steps <= max(1.6 * middle, 1.3 * np.quantile(steps, 0.9))].mean())
 
 
 def _extremes(lows: np.ndarray, highs: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from gazekin.core.analyses.declaration import parameters_of
 from gazekin.core.analyses.result import Array, Attachment, Figure, Item, Result, Table
 from gazekin.core.paths import FileExists, file_name, written_whole
 from gazekin.core.progress import Progress, silent
-from gazekin.core.sharing.figures import figure_bytes
+from gazekin.core.sharing.figures import FIGURE_FORMATS, figure_bytes
 from gazekin.core.sharing.spreadsheet import write_csv
 from gazekin.core.store.study import Study
 
@@ -47,14 +47,28 @@ def export_result(
         raise FileExists(taken)
     for number, (path, (item, suffix)) in enumerate(zip(paths, planned.values(), strict=False)):
         progress(number / len(paths), f"Writing {path.name}")
-        export_item(item, path, suffix, result.simulated)
+        _write(item, path, suffix, result.simulated)
     summary = msgspec.json.encode(_summary(result, list(planned)), enc_hook=lambda value: value.tolist())
     with written_whole(paths[-1]) as partial:
         partial.write_bytes(msgspec.json.format(summary))
     return paths
 
 
-def export_item(item: Item, path: Path, suffix: str, simulated: bool) -> None:
+def export_one(item: Figure | Table, path: Path, simulated: bool) -> Path:
+    """Write a figure or table to a file that the user has chosen, and agreed to replace if it exists."""
+    formats = _suffixes(item, FIGURE_FORMATS)
+    suffix = path.suffix.lower()
+    if suffix not in formats:
+        suffix = formats[0]
+        if (path := path.with_name(path.name + suffix)).exists():
+            raise FileExists(path)
+    _write(item, path, suffix, simulated)
+    if _DEFINITIONS in formats:
+        _write(item, path.with_suffix(_DEFINITIONS), _DEFINITIONS, simulated)
+    return path
+
+
+def _write(item: Item, path: Path, suffix: str, simulated: bool) -> None:
     """Write one item in the format that `suffix` names, replacing any file that is there."""
     if isinstance(item, Table):
         if suffix == _DEFINITIONS:

@@ -1,0 +1,1 @@
+"""Running analyses, and showing what they made."""
