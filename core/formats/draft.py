@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +31,20 @@ MAX_VALUES = 1_000_000_000
 
 LONGEST_LEAD_S = 600.0
 """An event stamped zero, and further than this before the recording, has no real time."""
-OTHER_DEVICES = (".asc", ".boris", ".bvh", ".c3d", ".eaf", ".mvnx", ".textgrid", ".txyp", ".xdf")
+OTHER_DEVICES = (
+    ".asc",
+    ".boris",
+    ".bvh",
+    ".c3d",
+    ".eaf",
+    ".mvnx",
+    ".textgrid",
+    ".txyp",
+    ".xdf",
+    ".mp4",
+    ".mov",
+)
+_EYE_VIDEO = re.compile(r"eye[01s]|eyevideo|PI (left|right)|Neon Sensor Module")
 
 DAMAGE = (
     ValueError,
@@ -191,7 +205,7 @@ def declare(
         draft = Draft(path, name, progress)
         try:
             fill(draft)
-            draft.warnings += _passed_over(path)
+            draft.warnings += _passed_over(draft)
             return draft.finish()
         except DAMAGE as error:
             problem = f"It cannot be read as {draft.format}: {_reason(error)}"
@@ -207,11 +221,17 @@ def declare(
     return Format(name, recognises, read)
 
 
-def _passed_over(folder: Path) -> list[str]:
+def _passed_over(draft: Draft) -> list[str]:
     """A recording takes its whole folder, so other devices' files in there must not go unmentioned."""
-    inside = folder.iterdir() if folder.is_dir() else ()
-    others = ", ".join(sorted(path.name for path in inside if Candidate(path).suffix in OTHER_DEVICES))
-    return [f"Other files in its folder were not read: {others}. Add them to the session."] if others else []
+    inside = draft.source.iterdir() if draft.source.is_dir() else ()
+    others = {path.name for path in inside if _is_foreign(path)}
+    others -= {path.name for video in draft.videos for path in video.paths}
+    names = ", ".join(sorted(name for name in others if not any(name in each for each in draft.warnings)))
+    return [f"Other files in its folder were not read: {names}. Add them to the session."] if names else []
+
+
+def _is_foreign(path: Path) -> bool:
+    return Candidate(path).suffix in OTHER_DEVICES and not _EYE_VIDEO.match(path.name)
 
 
 def check_size(path: Path, values: int) -> None:

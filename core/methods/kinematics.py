@@ -18,8 +18,8 @@ IDENTITY = np.array([0.0, 0.0, 0.0, 1.0])
 FORWARD = np.array([1.0, 0.0, 0.0])
 ANGLES = ("yaw", "pitch", "roll")
 
-BLOCK = 2048
-"""Frames worked on at once, so that the intermediate arrays stay in the processor's cache."""
+BLOCK = 2000
+"""Frames worked on at once, so that the intermediate arrays stay in cache. A power of two transposes slowly."""
 
 Parts = Sequence[Any]
 """The components of a quaternion or vector, each an array or a number."""

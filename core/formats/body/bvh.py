@@ -6,6 +6,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -179,17 +180,37 @@ def _frames(draft: Draft, blocks: Iterator[bytes], width: int, declared: int) ->
 def _numbers(text: bytes, width: int, before: int) -> np.ndarray:
     if not text.strip():
         return np.empty((0, width), np.float32)
-    try:
-        frames = np.loadtxt(io.BytesIO(text), np.float32, comments=None, ndmin=2, encoding="latin-1")
+    with suppress(ValueError):
+        frames = _many_numbers(text, width) if len(text) > _PIECE_BYTES // 2 else None
+        if frames is None:
+            frames = np.loadtxt(io.BytesIO(text), np.float32, comments=None, ndmin=2, encoding="latin-1")
         if frames.shape[1] == width:
             return frames
-    except ValueError:
-        pass
     rows = [line.split() for line in text.replace(b",", b".").splitlines() if line.strip()]
     for number, row in enumerate(rows, before + 1):
         if len(row) != width:
             raise ValueError(f"frame {number:,} has {len(row)} values for {width} channels")
     return np.array(rows, np.float32)
+
+
+def _many_numbers(text: bytes, width: int) -> np.ndarray | None:
+    """Twice as quick as numpy once polars is loaded. None unless every line holds `width` plain numbers."""
+    import polars as pl
+
+    column = text.replace(b"\n", b" inf ")  # marks each line's end
+    for space in (b"\t", b"\r"):
+        column = column.replace(space, b" ")
+    try:
+        table = pl.read_csv(
+            column, has_header=False, eol_char=" ", quote_char=None, schema={"all": pl.Float32}
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    numbers = table["all"].drop_nulls().to_numpy()
+    if not len(numbers) or len(numbers) % (width + 1) or not np.isposinf(numbers[width :: width + 1]).all():
+        return None
+    frames = numbers.reshape(-1, width + 1)[:, :width]
+    return None if np.isinf(frames).any() else frames
 
 
 def _upright(draft: Draft, hierarchy: Hierarchy, frames: list[np.ndarray]) -> tuple[Skeleton, np.ndarray]:

@@ -57,10 +57,12 @@ def fill(draft: Draft) -> None:
         raise ReadError(logs["head"], "It holds no samples")
     timing, poses = draft.timing(head.stamps(TIME), "head"), {"Head": _pose(head)}
     for hand in JOINTS[1:]:
-        if hand.lower() in logs and len(table := _table(draft, logs[hand.lower()])):
-            poses[hand] = _at(_without_frozen(_pose(table)), _same_frames(head, table))
-        else:
-            draft.missing.append(hand.replace("Hand", " hand").lower())
+        try:
+            if hand.lower() in logs and len(table := _table(draft, logs[hand.lower()])):
+                poses[hand] = _at(_without_frozen(_pose(table)), _same_frames(head, table))
+        except ReadError as error:
+            draft.warnings.append(str(error))
+    draft.missing += [hand.replace("Hand", " hand").lower() for hand in JOINTS if hand not in poses]
     with draft.optional("gaze"):
         if "eyegaze" in logs and len(table := _table(draft, logs["eyegaze"])):
             _gaze(draft, table, _at(poses["Head"], _same_frames(table, head)))

@@ -12,7 +12,7 @@ from gazekin.core.data.recording import VideoSource
 from gazekin.core.data.stream import EYE_RAY_CHANNELS, EYE_RAY_UNITS, IMU_CHANNELS, IMU_UNITS
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate
-from gazekin.core.formats.columns import EYES, pupil_streams
+from gazekin.core.formats.columns import EYES, gaze_streams, pupil_streams
 from gazekin.core.formats.draft import Draft
 from gazekin.core.formats.text import TextTable, has_columns, read_table
 from gazekin.core.formats.timestamps import Timing
@@ -57,7 +57,7 @@ def table_at(draft: Draft, path: Path, *header: str) -> TextTable:
 
 
 def add_gaze(draft: Draft, timing: Timing, points: np.ndarray, unit: str) -> None:
-    draft.add(timing.stream("gaze", "gaze", points, ("x", "y"), unit, "camera"))
+    draft.add(*gaze_streams(timing, {"": points}, unit, "camera"))
 
 
 def add_gaze_fractions(draft: Draft, timing: Timing, fractions: np.ndarray, size: Size | None) -> None:

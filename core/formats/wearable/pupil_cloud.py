@@ -75,7 +75,8 @@ def _other_sensors(draft: Draft, folder: Path, neon: bool) -> None:
         frames = parts.table_at(draft, parts.beside(folder, "world_timestamps.csv"), TIME)
         videos = sorted(folder.glob("*.mp4"))
         named = [path for path in videos if path.match("????????_*-*.mp4") or path.stem == "world"]
-        parts.add_video(draft, [(path, frames.stamps(TIME)) for path in (named or videos)[:1]])
+        if len(chosen := named or videos) == 1:
+            parts.add_video(draft, [(chosen[0], frames.stamps(TIME))])
 
 
 def _eye_states(draft: Draft, table: TextTable) -> None:

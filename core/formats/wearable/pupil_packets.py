@@ -21,7 +21,7 @@ def read_packets(data: bytes) -> tuple[np.ndarray, np.ndarray, bool]:
     waiting = np.arange(len(starts))
     for _ in range(MAX_LAYOUTS):
         if not len(waiting):
-            return stamps, values, end == len(data)
+            return stamps, values, 0 < end == len(data)
         start, size = int(starts[waiting[0]]), int(sizes[waiting[0]])
         tags, stamp_bytes, floats = _layout(data[start : start + size])
         rows = waiting[sizes[waiting] == size]

@@ -101,6 +101,17 @@ def test_spellings(tmp_path, opened, change):
     assert np.allclose(pose(opened(tmp_path / "take.bvh"))[0], places, atol=1e-4)
 
 
+@pytest.mark.parametrize(("space", "ending"), [(" ", "\n"), ("\t", " \r\n"), ("  ", "\n\n")])
+def test_a_long_take_is_read_piece_by_piece(tmp_path, opened, space, ending):
+    places, _ = write(tmp_path / "take.bvh")
+    header, motion = (tmp_path / "take.bvh").read_text().split("0.008333\n")
+    motion = motion.replace(" ", space).replace("\n", ending) * 500
+    (tmp_path / "take.bvh").write_bytes(f"{header}0.008333\n{motion}".encode())
+    recording = opened(tmp_path / "take.bvh")
+    assert np.allclose(pose(recording)[0], np.tile(places, (500, 1, 1)), atol=1e-4)
+    assert "declares 20 frames and holds 10,000" in recording.warnings
+
+
 def test_cut_short(tmp_path, opened):
     write(tmp_path / "take.bvh")
     (tmp_path / "take.bvh").write_text((tmp_path / "take.bvh").read_text()[:-40])
