@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Iterator
+from itertools import pairwise
 
 from PySide6.QtCore import QByteArray, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
@@ -110,10 +111,10 @@ class Docks(QObject):
     ) -> Iterator[tuple[QDockWidget, QDockWidget, Qt.Orientation]]:
         yield heads[0], heads[1], _ACROSS
         yield heads[1], self.docks["timeline"], _DOWN
-        for left, right in zip(heads[1:], heads[2:], strict=False):
+        for left, right in pairwise(heads[1:]):
             yield left, right, _ACROSS
         for column in cells:
-            for upper, lower in zip(column, column[1:], strict=False):
+            for upper, lower in pairwise(column):
                 yield upper[0], lower[0], _DOWN
 
     def _size(self, workspace: Workspace, cells: list[list[list[QDockWidget]]]) -> None:

@@ -68,6 +68,8 @@ class Menus(QObject):
         menu.addSeparator()
         self.add("File", "Import files…", self._import_files, "Ctrl+I")
         self.add("File", "Import a folder…", self._import_folder, "Ctrl+Shift+I")
+        self.add("File", "Import a table…", lambda: self._import_files(review_tables=True))
+        self.add("File", "Screen geometry…", self._edit_screen)
         menu.addSeparator()
         self.add("File", "Quit", window.close, "Ctrl+Q")
 
@@ -138,10 +140,14 @@ class Menus(QObject):
             "Choose an empty folder for the study", lambda path: self._document.open(Study.create(path))
         )
 
-    def _import_files(self) -> None:
-        self._window.import_paths(
-            [Path(name) for name in QFileDialog.getOpenFileNames(self._window, "Import")[0]]
-        )
+    def _import_files(self, review_tables: bool = False) -> None:
+        names, _ = QFileDialog.getOpenFileNames(self._window, "Import")
+        self._window.import_paths([Path(name) for name in names], review_tables)
+
+    def _edit_screen(self) -> None:
+        from gazekin.widgets.import_flow import edit_screen
+
+        edit_screen(self._document, self._window)
 
     def _import_folder(self) -> None:
         self._with_folder("Import a folder", lambda path: self._window.import_paths([path]))

@@ -45,7 +45,7 @@ class MainWindow(QMainWindow):
     def open_study(self, path: Path) -> None:
         self.document.open(Study(path))
 
-    def import_paths(self, paths: list[Path]) -> None:
+    def import_paths(self, paths: list[Path], review_tables: bool = False) -> None:
         """A study among the paths opens instead. Real recordings never go into the demo."""
         from gazekin.widgets.import_flow import import_paths
 
@@ -55,7 +55,7 @@ class MainWindow(QMainWindow):
             if self.document.study.path == studies.demo_folder():
                 self.document.open(studies.own_study())
             self.document.jobs.cancel("demo")
-            import_paths(self.document, paths, self)
+            import_paths(self.document, paths, self, review_tables=review_tables)
 
     def show_problem(self, text: str, details: str = "") -> None:
         """One box at a time, so that a fault that repeats cannot bury the window."""
@@ -79,7 +79,8 @@ class MainWindow(QMainWindow):
         self.document.clock.pause()
         crash_log.record(error)
         self.show_problem(
-            f"Something went wrong that should not have: {error!r}\nYour work is safe: each edit was saved when you made it.",
+            f"Something went wrong that should not have: {error!r}\n"
+            "Your work is safe: each edit was saved when you made it.",
             crash_log.details(error),
         )
 

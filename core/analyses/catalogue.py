@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from gazekin.core.analyses import coding, drawing, embodied, gaze
+from gazekin.core.analyses.calibration import reports
 from gazekin.core.analyses.declaration import Analysis
 from gazekin.core.errors import GazekinError
 
 ANALYSES: tuple[Analysis[Any, Any], ...] = (
     *gaze.ANALYSES,
+    *reports.ANALYSES,
     *coding.ANALYSES,
     *drawing.ANALYSES,
     *embodied.ANALYSES,
