@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gazekin.core.analyses.body import to_degrees
 from gazekin.core.analyses.embodied.parameters import BodyParameters, FitParameters
+from gazekin.core.analyses.gaze_signal import NO_GEOMETRY, has_degrees, to_degrees
 from gazekin.core.analyses.selection import Part
 from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.data.stream import Stream
@@ -143,10 +143,12 @@ def _on_grid(stream: Stream, grid: np.ndarray, rate_hz: float) -> Body:
 
 
 def _gaze_on_grid(session: Session, gaze: Stream, grid: np.ndarray, rate_hz: float) -> np.ndarray:
+    if not has_degrees(session):
+        raise MissingData(NO_GEOMETRY)
     gaze = gaze.window(grid[0] - 1, grid[-1] + 1)
     if len(gaze) < 2:
         return np.full((len(grid), 2), np.nan)
-    degrees = np.array(to_degrees(session, gaze, gaze.values[:, :2]))
+    degrees = np.array(to_degrees(session, gaze.values[:, :2]))
     degrees[:, np.isnan(degrees).all(axis=0) & np.isfinite(degrees).any()] = 0  # a tracker with one axis
     for name in session.tier_entries:
         if name.startswith(BLINKS):

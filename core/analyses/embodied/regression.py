@@ -26,6 +26,7 @@ from gazekin.core.analyses.embodied.summaries import (
     score_columns,
     summary,
 )
+from gazekin.core.analyses.head_turning import lag_of
 from gazekin.core.analyses.result import Item, JointWeights, Note, Table
 from gazekin.core.analyses.selection import Part
 from gazekin.core.errors import GazekinError
@@ -37,6 +38,7 @@ from gazekin.core.methods.regression.sweeps import joint_gains
 from gazekin.core.progress import Progress, portion
 
 AUTOCORRELATION_S = 5.0
+LATE_S = 0.06
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Scores:
     autocorrelation: np.ndarray
     joint_gains: dict[str, tuple[float, float]]
     view: View | None
+    late_s: float
+    """How late the gaze still is against the head, where its counter-rotation shows that; else 0."""
 
 
 Done = list[tuple[Part, Scores]]
@@ -97,6 +101,7 @@ def scores_of(
         autocorrelation(frames.gaze, round(AUTOCORRELATION_S * frames.rate_hz)),
         {} if shown == "auto" else joint_gains(frames, folds, settings),
         view_of(part, frames, found.predicted[shown], shown) if shown in found.predicted else None,
+        lag.seconds - parameters.gaze_delay / 1000 if (lag := lag_of(part.session)) else 0.0,
     )
 
 
@@ -185,6 +190,13 @@ def _notes(done: Done, known: Scored) -> Iterator[Note]:
                 "grow without bound. There it is scored one frame ahead only.",
                 warning=True,
             )
+    if late := [scores.late_s for _, scores in done if scores.late_s > LATE_S]:
+        yield Note(
+            f"In {len(late)} of {len(done)} sessions the gaze is logged about {1000 * np.median(late):.0f} ms later "
+            "than the head, which makes it look easier to predict than it is. Add that to the gaze delay "
+            "(--gaze-delay), or store it with each session's synchronisation.",
+            warning=True,
+        )
     if short := sum(np.isnan(scores.body_known["mean"][-1, BOTH, AAE]) for _, scores in done):
         yield Note(
             f"In {short} of {len(done)} sessions no test block holds the longest horizon, so their curves end "

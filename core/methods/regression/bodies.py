@@ -109,6 +109,9 @@ def _around_the_head(skeleton: Skeleton, pose: np.ndarray, head: int) -> list[Bo
                 Channel(f"{joint}.{axis}", joint, axis, "arms", "position", derived=derived) for axis in "xyz"
             ]
             found.append((channels, reach))
+            if not derived:
+                flag = Channel(f"{joint}.tracked", joint, "tracked", "arms", "flag")
+                found.append(([flag], np.where(np.isnan(place[:, :1]), np.nan, np.isfinite(reach[:, :1]))))
     return found
 
 

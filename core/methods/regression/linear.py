@@ -32,6 +32,7 @@ class Settings:
     ridge: bool = True
     horizon_s: float = 10.0
     seed: int = 0
+    every_frame: bool = False
 
 
 @dataclass(eq=False)
@@ -67,10 +68,8 @@ def model_columns(design: Design, model: str) -> np.ndarray:
     return np.concatenate([design.columns(block) for block in blocks])
 
 
-class TestBlock:
+class HeldOutBlock:
     """One fold's test frames. A rollahead starts and ends inside them, and every model is scored on the same pairs."""
-
-    __test__ = False
 
     def __init__(self, design: Design, fold: Fold, steps: np.ndarray) -> None:
         (self.first, self.stop), *_ = design.inside(fold.test) or [(design.back, design.back)]
@@ -122,14 +121,14 @@ def cross_validate(
 ) -> Evaluation:
     """Fit the models in every fold, and roll them ahead from every test frame."""
     design, signals = settings_design(frames, settings)
-    found = Evaluation(rollahead.horizon_steps(settings.horizon_s, frames.rate_hz))
+    found = Evaluation(rollahead.horizon_steps(settings.horizon_s, frames.rate_hz, settings.every_frame))
     known: dict[str, Tally] = defaultdict(lambda: Tally(len(found.steps)))
     blind: dict[str, Tally] = defaultdict(lambda: Tally(len(found.steps)))
     found.predicted = {model: np.full((len(frames), 4), np.nan, np.float32) for model in models}
     rng = np.random.default_rng(settings.seed)
     for number, trainer in enumerate(trainers(design, folds, frames.rate_hz, ridge=settings.ridge)):
         progress(number / len(folds), f"Fold {number + 1} of {len(folds)}")
-        block = TestBlock(design, trainer.fold, found.steps)
+        block = HeldOutBlock(design, trainer.fold, found.steps)
         inputs = block.body_inputs(trainer)
         for model in models:
             fit = trainer.fit(model_columns(design, model))
@@ -158,10 +157,10 @@ def score_body_model(
 ) -> np.ndarray:
     """Scores by horizon for held-out gaze from any model of the body alone, on the linear models' frames."""
     design, _ = settings_design(frames, settings)
-    steps = rollahead.horizon_steps(settings.horizon_s, frames.rate_hz)
+    steps = rollahead.horizon_steps(settings.horizon_s, frames.rate_hz, settings.every_frame)
     tally = Tally(len(steps))
     for fold in folds:
-        block = TestBlock(design, fold, steps)
+        block = HeldOutBlock(design, fold, steps)
         predicted = gaze[block.frames].T.astype(float)
         tally.add(block.true, predicted, block.scored & np.isfinite(predicted).all(axis=0))
     return tally.scores()
@@ -184,7 +183,7 @@ def _blind_drives(trainer: Trainer, signals: Signals, fit: Fit, inputs: np.ndarr
     return np.array(drives)
 
 
-def _baselines(trainer: Trainer, block: TestBlock, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _baselines(trainer: Trainer, block: HeldOutBlock, rng: np.random.Generator) -> dict[str, np.ndarray]:
     own, gaze = trainer.moments, slice(trainer.design.width, None)
     count = block.true.shape[1]
     covariance = own.correlation[gaze, gaze] * np.outer(own.scale[gaze], own.scale[gaze])

@@ -9,12 +9,12 @@ import numpy as np
 Layers = tuple[np.ndarray, ...]
 """Each layer's weights, with its bias as the last row. All but the last are followed by a rectifier."""
 
-HIDDEN = (96, 48)
+HIDDEN = (192, 64)
 BATCH = 256
 DROPOUT = 0.2
 INPUT_NOISE = 0.15
 WEIGHT_DECAY = 0.4
-LEARNING_RATE = 4e-3
+LEARNING_RATE = 6e-3
 HUBER = 1.5
 """Errors beyond this many standard deviations of the target count linearly."""
 

@@ -13,10 +13,14 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def horizon_steps(longest_s: float, rate_hz: float) -> np.ndarray:
+def horizon_steps(longest_s: float, rate_hz: float, every_frame: bool = False) -> np.ndarray:
     """The horizons that are scored, in frames: each up to 0.5 s, then every 0.1 s to 2 s, then every 0.5 s."""
     seconds = np.r_[np.arange(0.5, 2, 0.1), np.arange(2, longest_s, 0.5), longest_s]
-    steps = np.unique(np.r_[np.arange(1, 0.5 * rate_hz + 1), np.round(seconds * rate_hz)].astype(int))
+    steps = np.unique(
+        np.r_[
+            np.arange(1, (longest_s if every_frame else 0.5) * rate_hz + 1), np.round(seconds * rate_hz)
+        ].astype(int)
+    )
     return steps[(steps >= 1) & (steps <= max(1, round(longest_s * rate_hz)))]
 
 

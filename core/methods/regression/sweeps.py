@@ -16,8 +16,8 @@ from gazekin.core.methods.regression.linear import (
     BODY,
     GAZE,
     LINEAR_MODELS,
+    HeldOutBlock,
     Settings,
-    TestBlock,
     model_columns,
     paper_design,
     settings_design,
@@ -84,7 +84,7 @@ def lag_sweep(
                 fits[model, str(count)] = fit
             if with_log:
                 (fits[model, "log"],) = trainer.fit_with(_by_lag(design, model, LOG_LAGS), penalty)
-        block = TestBlock(design, trainer.fold, steps)
+        block = HeldOutBlock(design, trainer.fold, steps)
         drives = predict_all(list(fits.values()), block.body_inputs(trainer))
         for (key, fit), drive in zip(fits.items(), drives, strict=True):
             block.score(tallies[key], fit, drive.T)
