@@ -171,10 +171,9 @@ class Draft:
 
     def _mask_blinks(self) -> None:
         for blinks in (tier.intervals() for tier in self.tiers if tier.name == BLINKS):
-            for place, stream in enumerate(self.streams):
+            for stream in self.streams:
                 if stream.kind in ("gaze", "eye_rays") or stream.name == "pupil":
-                    hidden = blinks.contains(stream.times)[:, None]
-                    self.streams[place] = stream.with_values(np.where(hidden, np.nan, stream.values))
+                    stream.values[blinks.contains(stream.times)] = np.nan
 
     def _starts(self) -> list[float]:
         starts = [stream.times[0] for stream in self.streams] + [tier.starts[0] for tier in self.tiers]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from gazekin.core.formats.columns import EYES, gaze_streams, pupil_streams
 from gazekin.core.formats.draft import Draft
 from gazekin.core.formats.text import TextTable, has_columns, read_table
 from gazekin.core.formats.timestamps import Timing
-from gazekin.core.methods.kinematics import ANGLES, normalised
+from gazekin.core.methods.kinematics import ANGLES, BLOCK, normalised
 
 NO_POINT = (np.nan, np.nan)
 NO_VECTOR = (np.nan, np.nan, np.nan)
@@ -56,6 +56,12 @@ def table_at(draft: Draft, path: Path, *header: str) -> TextTable:
     return table
 
 
+def gathered(samples: Iterable[tuple[float, tuple[float, ...]]], width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Stamps and single-precision values, from a (stamp, values) pair for each sample."""
+    rows = np.fromiter(samples, np.dtype([("stamp", float), ("values", np.float32, width)]))
+    return rows["stamp"], rows["values"]
+
+
 def add_gaze(draft: Draft, timing: Timing, points: np.ndarray, unit: str) -> None:
     draft.add(*gaze_streams(timing, {"": points}, unit, "camera"))
 
@@ -67,9 +73,13 @@ def add_gaze_fractions(draft: Draft, timing: Timing, fractions: np.ndarray, size
 
 def add_eye_rays(draft: Draft, timing: Timing, origins_mm: np.ndarray, directions: np.ndarray) -> None:
     """Both arrays are samples × (left, right) × 3."""
-    rays = np.concatenate([from_camera_axes(origins_mm) / 1000, normalised(from_camera_axes(directions))], 2)
+    rays = np.empty((len(directions), 2, 6), np.float32)
+    for start in range(0, len(rays), BLOCK):
+        rows = slice(start, start + BLOCK)
+        rays[rows, :, :3] = from_camera_axes(origins_mm[rows]) / 1000
+        rays[rows, :, 3:] = normalised(from_camera_axes(directions[rows]))
     if np.isfinite(rays).any():
-        values = rays.reshape(-1, 12).astype(np.float32)
+        values = rays.reshape(-1, 12)
         draft.add(timing.stream("eye rays", "eye_rays", values, EYE_RAY_CHANNELS, EYE_RAY_UNITS, "head"))
 
 

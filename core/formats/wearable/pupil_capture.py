@@ -40,7 +40,8 @@ def add_gaze(draft: Draft, gaze: Gaze, size: parts.Size | None) -> None:
     with draft.optional("eye rays"):
         parts.add_eye_rays(draft, timing, gaze.origins, gaze.directions)
     typical = _typical_lens(size) if size else lenses.CORE
-    lenses.stand_in(draft, typical, fractions * typical.size, from_camera_axes(gaze.points))
+    some = slice(None, None, len(fractions) // lenses.FIT_SAMPLES + 1)
+    lenses.stand_in(draft, typical, fractions[some] * typical.size, from_camera_axes(gaze.points[some]))
 
 
 def _typical_lens(size: parts.Size) -> Lens:

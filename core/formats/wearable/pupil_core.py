@@ -33,10 +33,10 @@ class _Gaze(msgspec.Struct, gc=False):
     eye_centers_3d: dict[Any, Vector] | None = None
     gaze_normals_3d: dict[Any, Vector] | None = None
 
-    def row(self) -> tuple[float, ...]:
-        """Stamp, confidence, place, 3D point, then the origin and direction of the left and right eye."""
+    def values(self) -> tuple[float, ...]:
+        """Confidence, place, 3D point, then the origin and direction of the left and right eye."""
         eyes = (*self._eye(1), *self._eye(0))
-        return (self.timestamp, self.confidence, *self.norm_pos, *(self.gaze_point_3d or NO_VECTOR), *eyes)
+        return (self.confidence, *self.norm_pos, *(self.gaze_point_3d or NO_VECTOR), *eyes)
 
     def _eye(self, eye: int) -> tuple[float, ...]:
         if self.eye_centers_3d and self.gaze_normals_3d:
@@ -162,11 +162,10 @@ def _recorded_or_offline(folder: Path) -> list[Path]:
 
 
 def _gaze(draft: Draft, paths: list[Path]) -> pupil_capture.Gaze:
-    rows = _rows(draft, paths, _Gaze, 19)
-    eyes = rows[:, 7:].reshape(-1, 2, 6)
-    return pupil_capture.Gaze(
-        rows[:, 0], rows[:, 1], rows[:, 2:4], rows[:, 4:7], eyes[..., :3], eyes[..., 3:]
-    )
+    records = (record for path in paths for record in _records(draft, path, _Gaze))
+    stamps, rows = parts.gathered(((record.timestamp, record.values()) for record in records), 18)
+    eyes = rows[:, 6:].reshape(-1, 2, 6)
+    return pupil_capture.Gaze(stamps, rows[:, 0], rows[:, 1:3], rows[:, 3:6], eyes[..., :3], eyes[..., 3:])
 
 
 def _video(draft: Draft, folder: Path) -> None:

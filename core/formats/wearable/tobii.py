@@ -56,9 +56,12 @@ def add_gaze(draft: Draft, timing: Timing, rows: np.ndarray, mount: Mount, typic
     size = parts.video_size(draft, draft.videos[0].paths[0]) if draft.videos else None
     fits = size in (None, lens.size)  # a video that was scaled afterwards no longer has the lens's pixels
     parts.add_gaze_fractions(draft, timing, rows[:, :2], (lens.width_px, lens.height_px) if fits else None)
-    parts.add_eye_rays(draft, timing, mount.place(eyes[..., :3]), mount.turn(eyes[..., 3:6]))
+    for eye in eyes.transpose(1, 0, 2):
+        eye[:, :3], eye[:, 3:6] = mount.place(eye[:, :3]), mount.turn(eye[:, 3:6])
+    parts.add_eye_rays(draft, timing, eyes[..., :3], eyes[..., 3:6])
     parts.add_pupils(draft, timing, eyes[..., 6])
-    lenses.stand_in(draft, typical, rows[:, :2] * typical.size, from_camera_axes(mount.place(rows[:, 2:5])))
+    some = rows[:: len(rows) // lenses.FIT_SAMPLES + 1]
+    lenses.stand_in(draft, typical, some[:, :2] * typical.size, from_camera_axes(mount.place(some[:, 2:5])))
 
 
 def read_lines(draft: Draft, path: Path, kind: type[Line]) -> Iterator[Line]:

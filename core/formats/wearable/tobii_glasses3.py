@@ -38,10 +38,10 @@ class _Sample(msgspec.Struct, gc=False):
     type: str = "gaze"
     data: _Data = _Data()
 
-    def gaze(self) -> tuple[float, ...]:
+    def gaze(self) -> tuple[float, tuple[float, ...]]:
         left, right = self.data.eyeleft, self.data.eyeright
-        return (
-            *(self.timestamp, *self.data.gaze2d, *self.data.gaze3d),
+        return self.timestamp, (
+            *(*self.data.gaze2d, *self.data.gaze3d),
             *(*left.gazeorigin, *left.gazedirection, left.pupildiameter),
             *(*right.gazeorigin, *right.gazedirection, right.pupildiameter),
         )
@@ -81,8 +81,8 @@ def fill(draft: Draft) -> None:
             if parts.video_size(draft, folder / "scenevideo.mp4"):
                 draft.videos.append(VideoSource("egovideo", "ego", (folder / "scenevideo.mp4",)))
     lines = tobii.read_lines(draft, parts.beside(folder, "gazedata") if whole else draft.source, _Sample)
-    rows = np.fromiter((line.gaze() for line in lines if line.type == "gaze"), np.dtype((float, 20)))
-    tobii.add_gaze(draft, draft.timing(rows[:, 0], "gaze"), rows[:, 1:], mount, lenses.GLASSES_3)
+    stamps, rows = parts.gathered((line.gaze() for line in lines if line.type == "gaze"), 19)
+    tobii.add_gaze(draft, draft.timing(stamps, "gaze"), rows, mount, lenses.GLASSES_3)
     if whole:
         with draft.optional("IMU"):
             _imu(draft, parts.beside(folder, "imudata"), mount)
