@@ -25,11 +25,9 @@ def lead_curve(
     hand_times: np.ndarray,
     hand: np.ndarray,
     most_s: float = 1.0,
-    remove_offset: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Leads in seconds, and at each the mean distance from the eye to where the hand is that much later.
 
-    `remove_offset` first takes out the mean displacement, for a hand that copies beside what the eye sees.
     A lead with under half a second of samples has a NaN distance.
     """
     shifts = np.arange(-round(most_s * LEAD_RATE_HZ), round(most_s * LEAD_RATE_HZ) + 1)
@@ -47,7 +45,7 @@ def lead_curve(
         apart = hands[seen + shift] - eyes
         apart = apart[np.isfinite(apart)]
         if len(apart) >= LEAD_RATE_HZ / 2:
-            distances[index] = abs(apart - apart.mean() if remove_offset else apart).mean()
+            distances[index] = abs(apart).mean()
     return shifts / LEAD_RATE_HZ, distances
 
 

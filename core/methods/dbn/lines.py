@@ -20,6 +20,7 @@ GAP_PX = 5.5
 SPECK_PX = 12
 """Marks smaller than this are dirt."""
 FAINTEST_INK = 0.07
+ROUGHEST_PAPER = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class Lines:
     """Distances between neighbouring points."""
     objects: np.ndarray
     """Each point's object, from 0. Lines that touch are one object."""
+    plain_paper: bool
+    """False for a textured picture, such as a natural scene, whose lines are only its dark ridges."""
 
     def to_original(self, points: np.ndarray) -> np.ndarray:
         return (points + 0.5) / self.scale - 0.5
@@ -58,7 +61,9 @@ def find_lines(image: np.ndarray, px_per_deg: float | None = None) -> Lines:
     scale = min(PAPER_PX_PER_DEG / (px_per_deg or model_px_per_deg(image.shape)), 3000 / max(image.shape[:2]))
     size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
     picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    points = np.argwhere(skeletonize(_ink(picture)))[:, ::-1].astype(float)
+    darkness = _darkness(picture)
+    ink = _ink(darkness)
+    points = np.argwhere(skeletonize(ink))[:, ::-1].astype(float)
     a, b = KDTree(points).query_pairs(GAP_PX, output_type="ndarray").T
     lengths = np.hypot(*(points[a] - points[b]).T)
     links = csr_array((np.r_[lengths, lengths], (np.r_[a, b], np.r_[b, a])), shape=(len(points),) * 2)
@@ -67,21 +72,23 @@ def find_lines(image: np.ndarray, px_per_deg: float | None = None) -> Lines:
     np.minimum.at(low, objects, points)
     np.maximum.at(high, objects, points)
     kept = np.flatnonzero(np.hypot(*(high - low)[objects].T) >= SPECK_PX)
-    return Lines(picture, scale, points[kept], links[kept][:, kept], np.unique_inverse(objects[kept])[1])
+    paper = darkness[::3, ::3][~ink[::3, ::3]]
+    plain = not len(paper) or bool(np.ptp(np.quantile(paper, (0.4, 0.9))) < ROUGHEST_PAPER)
+    numbers = np.unique_inverse(objects[kept]).inverse_indices
+    return Lines(picture, scale, points[kept], links[kept][:, kept], numbers, plain)
 
 
-def _ink(picture: np.ndarray) -> np.ndarray:
+def _ink(darkness: np.ndarray) -> np.ndarray:
     """Where the picture is darker than the paper around it, by a margin set by its noise and its ink."""
     import cv2
 
-    darkness = _darkness(picture)
     sample = darkness[::3, ::3]
     lower, paper = np.quantile(sample, (0.1, 0.4))
     strong = paper + max(FAINTEST_INK, 6 * (paper - lower), 0.25 * (darkness.max() - paper))
     # Faint stretches count where they continue a clear line.
     count, labels = cv2.connectedComponents((darkness > paper + 0.6 * (strong - paper)).view(np.uint8))
     is_ink = np.bincount(labels[darkness > strong], minlength=count) > 0
-    return _without_pinholes(is_ink[labels])
+    return _without_pinholes(is_ink[np.asarray(labels, int)])
 
 
 def _darkness(picture: np.ndarray) -> np.ndarray:
@@ -114,4 +121,4 @@ def _without_pinholes(ink: np.ndarray) -> np.ndarray:
     import cv2
 
     _, labels, statistics, _ = cv2.connectedComponentsWithStats((~ink).view(np.uint8), connectivity=4)
-    return ink | (statistics[:, cv2.CC_STAT_AREA] < 30)[labels]
+    return ink | (statistics[:, cv2.CC_STAT_AREA] < 30)[np.asarray(labels, int)]

@@ -63,14 +63,14 @@ class Sequences:
     lengths: np.ndarray
 
     @classmethod
-    def of_directions(cls, runs: list[np.ndarray]) -> Sequences:
-        """From arrays of steps × (eye, hand), without inputs."""
+    def of_runs(cls, runs: list[np.ndarray]) -> Sequences:
+        """From arrays of steps × (eye, hand, orientation). The first step has no input for the hand."""
         lengths = np.array([len(run) for run in runs])
-        padded = np.full((len(runs), lengths.max(), 2), np.nan)
+        padded = np.full((len(runs), lengths.max(), 3), np.nan)
         for row, run in zip(padded, runs, strict=True):
             row[: len(run)] = run
-        no_input = np.zeros(padded.shape[:2], int)
-        return cls(no_input, no_input[:, 0], padded[..., 0], padded[..., 1], lengths)
+        orientations = np.nan_to_num(padded[..., 2]).astype(int)
+        return cls(orientations, np.zeros(len(runs), int), padded[..., 0], padded[..., 1], lengths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,14 @@ def uniform(inputs: int = STATES) -> Dbn:
 def expected_counts(model: Dbn, sequences: Sequences) -> Counts:
     """The forward-backward pass. Its log-likelihood is in nats, of densities per radian."""
     return _expect(model, list(_chunks(sequences)))
+
+
+def log_likelihoods(model: Dbn, sequences: Sequences) -> np.ndarray:
+    """Each sequence's log-likelihood."""
+    scores = np.empty(len(sequences.lengths))
+    for chunk in _chunks(sequences):
+        scores[chunk.members] = _forward(model, chunk)[2]
+    return scores
 
 
 def baum_welch(
@@ -134,6 +142,7 @@ def baum_welch(
 class _Chunk:
     """Sequences from the longest down. For each step: the rows by orientation, and output densities."""
 
+    members: np.ndarray
     first_inputs: tuple[np.ndarray, np.ndarray]
     rows: list[list[tuple[int, slice | np.ndarray]]]
     eye: list[np.ndarray]
@@ -149,6 +158,7 @@ def _chunks(sequences: Sequences) -> Iterator[_Chunk]:
         taken, order = np.split(order, [max(_CHUNK_STEPS // longest, 256)])
         running = [taken[lengths[taken] > step] for step in range(longest)]
         yield _Chunk(
+            taken,
             (orientations[taken, 0], sequences.first_hands[taken]),
             [_rows_by_value(orientations[rows, step]) for step, rows in enumerate(running)],
             [_output_density(sequences.eye[rows, step]) for step, rows in enumerate(running)],
@@ -177,7 +187,7 @@ def _expect(model: Dbn, chunks: list[_Chunk]) -> Counts:
     log_likelihood = 0.0
     for chunk in chunks:
         beliefs, evidence, likelihood = _forward(model, chunk)
-        log_likelihood += likelihood
+        log_likelihood += float(likelihood.sum())
         posterior = _backward(model, chunk, beliefs, evidence, pairs)
         orientation, hand = chunk.first_inputs
         runs = np.flatnonzero(np.diff(orientation * STATES + hand, prepend=-1))
@@ -186,11 +196,11 @@ def _expect(model: Dbn, chunks: list[_Chunk]) -> Counts:
     return Counts(first.reshape(model.first_hand.shape), transitions, log_likelihood)
 
 
-def _forward(model: Dbn, chunk: _Chunk) -> tuple[list[np.ndarray], list[np.ndarray], float]:
-    """Each step's belief, its output densities over the step's likelihood, and the log-likelihood."""
+def _forward(model: Dbn, chunk: _Chunk) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+    """Each step's belief, its output densities over the step's likelihood, and the log-likelihoods."""
     beliefs: list[np.ndarray] = []
     evidence = []
-    log_likelihood = 0.0
+    log_likelihood = np.zeros(len(chunk.members))
     for groups, eye, hand in zip(chunk.rows, chunk.eye, chunk.hand, strict=True):
         if beliefs:
             belief = np.empty((len(eye), STATES**2))
@@ -204,7 +214,7 @@ def _forward(model: Dbn, chunk: _Chunk) -> tuple[list[np.ndarray], list[np.ndarr
         belief *= density
         beliefs.append(belief)
         evidence.append(density)
-        log_likelihood += float(np.log(likelihood).sum())
+        log_likelihood[: len(likelihood)] += np.log(likelihood)
     return beliefs, evidence, log_likelihood
 
 

@@ -74,6 +74,18 @@ def scanpath(lines: Lines, steps: list[Step]) -> np.ndarray:
     return lines.to_original(np.array(fixations).reshape(-1, 2))
 
 
+def orientations_at(lines: Lines, fixations: np.ndarray) -> np.ndarray:
+    """The input `ue` at fixations in pixels of the original; -1 where no line is within 1°."""
+    radius = int(PAPER_PX_PER_DEG)
+    found = np.full(len(fixations), -1)
+    for index, place in enumerate(lines.from_original(fixations) if len(lines.points) else ()):
+        if np.hypot(*(lines.points - place).T).min() <= radius:
+            offsets = lines.points - lines.points[_nearest(lines.points, place)]
+            near = offsets[abs(offsets).max(axis=1) <= radius]
+            found[index] = _orientation(_ridge(near, np.ones(len(near)), radius))
+    return found
+
+
 def _steps(
     lines: Lines,
     model: Dbn,
@@ -186,21 +198,25 @@ class _Pen:
         return int(nearest_direction(np.arctan2(-down[best], across[best]))) if cost[best] < np.inf else None
 
     def _saliency(self) -> np.ndarray:
-        """A sharp ridge over the line that runs through the fixation, as high as that line is salient."""
-        import cv2
-
-        radius = int(1.5 * self.step_px)
+        """The window around the fixation, holding only the line that runs through it."""
         near = np.flatnonzero(np.isfinite(self.along))
-        columns, rows = np.clip(self.points[near] - self.gaze + radius, 0, 2 * radius).astype(int).T
-        paper = np.ones((2 * radius + 1,) * 2, np.uint8)
-        paper[rows, columns] = 0
-        distance, nearest = cv2.distanceTransformWithLabels(
-            paper, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-        )
-        nearest = np.asarray(nearest, int)
-        heights = np.zeros(nearest.max() + 1)
-        heights[nearest[rows, columns]] = self.weights[near]
-        return heights[nearest] * np.exp(-np.minimum(0.5 * (distance.astype(float) / LINE_BLUR_PX) ** 2, 300))
+        return _ridge(self.points[near] - self.gaze, self.weights[near], int(1.5 * self.step_px))
+
+
+def _ridge(offsets: np.ndarray, weights: np.ndarray, radius: int) -> np.ndarray:
+    """A window with a sharp ridge over points, given from its centre. The ridge is as high as their weights."""
+    import cv2
+
+    columns, rows = np.clip(offsets + radius, 0, 2 * radius).astype(int).T
+    paper = np.ones((2 * radius + 1,) * 2, np.uint8)
+    paper[rows, columns] = 0
+    distance, nearest = cv2.distanceTransformWithLabels(paper, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    heights = np.zeros(nearest.max() + 1)
+    heights[nearest[rows, columns]] = weights
+    # Tails are kept from reaching 0, so that the product with the Gaussian has a maximum however far they miss.
+    return heights[np.asarray(nearest, int)] * np.exp(
+        -np.minimum(0.5 * (distance.astype(float) / LINE_BLUR_PX) ** 2, 300)
+    )
 
 
 def _nearest(points: np.ndarray, place: np.ndarray, among: np.ndarray | None = None) -> int:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from gazekin.core.methods.dbn.model import (
     OUTPUT_SD,
+    STATES,
     Dbn,
     Sequences,
     baum_welch,
-    expected_counts,
+    log_likelihoods,
     nearest_direction,
     nearest_orientation,
 )
+from gazekin.core.progress import Progress, silent
 
 PAPER_SEQUENCES = 100_000
 BEND_SD = np.radians(25)
@@ -50,34 +53,42 @@ def learned_model(sequences: int = PAPER_SEQUENCES, seed: int = 0) -> Dbn:
     return baum_welch(synthetic_sequences(sequences, np.random.default_rng(seed)), symmetric=True)[0]
 
 
-def direction_runs(eye: np.ndarray, hand: np.ndarray, joined: np.ndarray) -> list[np.ndarray]:
-    """Runs of steps × (eye, hand) directions, from both positions (y down) at each fixation.
+def direction_runs(
+    eye: np.ndarray, hand: np.ndarray, orientations: np.ndarray, joined: np.ndarray
+) -> list[np.ndarray]:
+    """Runs of steps × (eye direction, hand direction, input), from both positions (y down) at each fixation.
 
+    An orientation of -1 is unknown. Those steps share the input 0, whose tables have `ue` summed out.
     `joined` tells for each step whether its fixations follow each other with nothing lost between them.
     """
     moves = np.stack([np.diff(eye, axis=0), np.diff(hand, axis=0)], axis=1)
     directions = np.arctan2(-moves[..., 1], moves[..., 0])
     directions[(moves == 0).all(axis=2)] = np.nan
+    steps = np.column_stack([directions, orientations[:-1] + 1])
     edges = np.flatnonzero(np.diff(joined, prepend=False, append=False)).reshape(-1, 2)
     return [
-        directions[first : min(first + LONGEST_RUN, end)]
+        steps[first : min(first + LONGEST_RUN, end)]
         for start, end in edges
         for first in range(start, end, LONGEST_RUN)
     ]
 
 
 def fit_recorded(runs: list[np.ndarray], coupled: bool = True) -> Dbn:
-    """The network for recorded directions. The contour's orientation is unknown, so it is summed out."""
-    return baum_welch(Sequences.of_directions(runs), 1, coupled=coupled, prior=RECORDED_PRIOR)[0]
+    """The network for runs of recorded steps."""
+    sequences = Sequences.of_runs(runs)
+    inputs = STATES + 1 if sequences.orientations.any() else 1
+    return baum_welch(sequences, inputs, coupled=coupled, prior=RECORDED_PRIOR)[0]
 
 
-def held_out_log_likelihoods(blocks: list[list[np.ndarray]], coupled: bool, folds: int = 10) -> np.ndarray:
-    """Each block's log-likelihood per step, under the network learned without that block's fold."""
-    scores = np.empty(len(blocks))
-    for fold in range(min(folds, len(blocks))):
-        others = [run for index, block in enumerate(blocks) if index % folds != fold for run in block]
-        model = fit_recorded(others, coupled)
-        for index in range(fold, len(blocks), folds):
-            held_out = Sequences.of_directions(blocks[index])
-            scores[index] = expected_counts(model, held_out).log_likelihood / held_out.lengths.sum()
+def held_out_log_likelihoods(
+    runs: list[np.ndarray], folds: np.ndarray, coupled: bool, progress: Progress = silent
+) -> np.ndarray:
+    """Each run's log-likelihood under the network learned from the other folds. `folds` numbers them from 0."""
+    scores = np.empty(len(runs))
+    for fold in np.unique(folds):
+        progress(fold / (folds.max() + 1), f"Fold {fold + 1}")
+        model = fit_recorded([runs[index] for index in np.flatnonzero(folds != fold)], coupled)
+        held_out = Sequences.of_runs([runs[index] for index in np.flatnonzero(folds == fold)])
+        known_inputs = np.minimum(held_out.orientations, len(model.eye) - 1)
+        scores[folds == fold] = log_likelihoods(model, replace(held_out, orientations=known_inputs))
     return scores

@@ -9,12 +9,12 @@ def route(times):
     return np.column_stack([np.sin(times) + 0.3 * np.sin(2.7 * times), np.cos(1.3 * times)])
 
 
-@pytest.mark.parametrize(("lead", "offset"), [(0.25, 0), (-0.1, 0), (0.4, 7)])
-def test_finds_a_planted_lead_across_rates_and_losses(lead, offset):
+@pytest.mark.parametrize("lead", [0.25, -0.1])
+def test_finds_a_planted_lead_across_rates_and_losses(lead):
     eye_times, hand_times = np.arange(0, 20, 1 / 60), np.arange(0, 20, 1 / 133)
     eye = route(eye_times + lead)
     eye[300:420] = np.nan
-    curve = lead_curve(eye_times, eye, hand_times, route(hand_times) + offset, remove_offset=bool(offset))
+    curve = lead_curve(eye_times, eye, hand_times, route(hand_times))
     assert best_lead(*curve) == pytest.approx(lead, abs=0.005)
 
 

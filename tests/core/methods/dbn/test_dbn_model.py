@@ -102,14 +102,18 @@ def test_links_raise_the_held_out_likelihood_only_when_the_hand_follows_the_eye(
     eye = rng.choice(DIRECTIONS, (4, 20, 30))
     hand = eye if linked else rng.choice(DIRECTIONS, eye.shape)
     directions = rng.normal(np.stack([eye, hand], axis=-1), np.radians(10))
-    blocks = [list(block) for block in directions]
-    gain = np.mean(held_out_log_likelihoods(blocks, True) - held_out_log_likelihoods(blocks, False))
+    runs = list(np.pad(directions, [(0, 0)] * 3 + [(0, 1)]).reshape(80, 30, 3))
+    with_links, without = (
+        held_out_log_likelihoods(runs, np.arange(80) // 20, links) for links in (True, False)
+    )
+    gain = np.mean(with_links - without) / 30
     assert 1.7 < gain < np.log(8) if linked else gain < 0
 
 
 def test_runs_break_at_gaps_and_a_still_hand_has_no_direction():
     eye = np.array([[0, 0], [1, 0], [1, -1], [5, 5], [4, 5]], float)
     hand = np.array([[0, 0], [0, 1], [0, 1], [3, 3], [4, 2]], float)
-    first, second = direction_runs(eye, hand, np.array([True, True, False, True]))
-    np.testing.assert_allclose(np.degrees(first), [[0, -90], [90, np.nan]])
-    np.testing.assert_allclose(abs(np.degrees(second)), [[180, 45]])
+    first, second = direction_runs(eye, hand, np.array([-1, 2, 0, 7, 0]), np.array([True, True, False, True]))
+    np.testing.assert_allclose(np.degrees(first[:, :2]), [[0, -90], [90, np.nan]])
+    np.testing.assert_allclose(abs(np.degrees(second[:, :2])), [[180, 45]])
+    assert [*first[:, 2], *second[:, 2]] == [0, 3, 8]
