@@ -129,9 +129,12 @@ class Coding(QObject):
             self.changed.emit()
 
     def _press_key(self, key: str) -> None:
-        with self.document.attempt():
+        try:
             if (label := scheme_of(self.document.study).with_key(key)) and not self.intercept(label):
                 self.press(label)
+        except GazekinError as error:
+            self.document.clock.pause()  # or the recording would run on, uncoded, behind the message
+            self.document.failed.emit(str(error))
 
     def _enable_keys(self) -> None:
         used = {label.key for label in scheme_of(self.document.study).labels}

@@ -64,10 +64,8 @@ class FixationsPane(Pane):
             "Show fixations as a grid", self._set_grid, icon="view-grid-outline", checked=False
         )
         steps = (
-            self.command(
-                "Previous fixation to code", partial(self._step, -1), "PgUp; Backspace", "chevron-left"
-            ),
-            self.command("Next fixation to code", partial(self._step, 1), "PgDown", "chevron-right"),
+            self.command("Previous fixation to code", partial(self._step, -1), "Backspace", "chevron-left"),
+            self.command("Next fixation to code", partial(self._step, 1), "Shift+Space", "chevron-right"),
             self.command("Clear the fixation's label", partial(self.apply, ""), "Delete", "eraser"),
         )
         self.tier.setToolTip("The tier that the labels go on")
@@ -77,8 +75,7 @@ class FixationsPane(Pane):
         self.field.setValue(round(FIELD_DEG))
         self.field.setKeyboardTracking(False)
         for box in (self.tier, self.showing):
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.setMinimumContentsLength(8)
+            controls.narrow(box)
         self.showing.hide()
         self._caption.setMinimumWidth(1)
         self.label_list.setFlow(QListWidget.Flow.LeftToRight)

@@ -78,7 +78,7 @@ class TimelinePane(Pane):
         zooms = (
             anywhere("Zoom the timeline in", partial(self._zoom, 2), "+; =", "magnify-plus-outline"),
             anywhere("Zoom the timeline out", partial(self._zoom, 0.5), "-", "magnify-minus-outline"),
-            anywhere(
+            self.command(
                 "Zoom to the selection or the session", self._zoom_to_fit, "Ctrl+0", "arrow-expand-horizontal"
             ),
         )

@@ -168,8 +168,9 @@ def combine(
                 marks.append(
                     Line(lags, block["mean"], block["low"], block["high"], label=label, colour=number)
                 )
+        floor = (0, None) if signal[0].endswith("speed") else None
         axis = f"{signal[0]} ({signal[1]})" if signal[1] else signal[0]
-        plots.append(Plot(marks, "Time from onset (s)", axis, x_limits=(lags[0], lags[-1])))
+        plots.append(Plot(marks, "Time from onset (s)", axis, x_limits=(lags[0], lags[-1]), y_limits=floor))
     count = sum(len(next(iter(found.values()))) for _, found in done)
     caption = (
         f"{count} onsets. Bands are 95% confidence intervals over subjects, or over onsets for one subject."

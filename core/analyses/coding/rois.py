@@ -205,7 +205,7 @@ def _metrics_figure(metrics: list[dict[str, Any]], names: list[str], series_by: 
                 marks.append(Points(rois + shift, values, colour="black", size=2.5, opacity=0.6, links=links))
         plots.append(Plot(marks, y_label=axis, x_ticks=names, y_limits=(0, None)))
     caption = "Bars are means over the rows of the table, and dots are single rows."
-    return Figure("roi_metrics", plots, "ROI metrics", caption, columns=2)
+    return Figure("roi_metrics", plots, "ROI metrics", caption, columns=2 if len(names) <= 8 else 1)
 
 
 def _transitions_figure(moves: list[dict[str, Any]], names: list[str]) -> Figure:

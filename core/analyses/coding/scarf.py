@@ -14,12 +14,14 @@ from gazekin.core.analyses.declaration import Analysis, parameter
 from gazekin.core.analyses.plots import Link, Plot, Spans
 from gazekin.core.analyses.result import Figure, Item, Table
 from gazekin.core.analyses.selection import Part
+from gazekin.core.coding.scheme import COLOURS, scheme_of
 from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.data.tier import Tier
 from gazekin.core.errors import MissingData
 from gazekin.core.progress import Progress
+from gazekin.core.store.study import Study
 
-MOST_COLOURS = 10
+MOST_COLOURS = len(COLOURS)
 LONGEST_GAP_S = 1.0
 _DEFINITIONS = {
     "count": "Annotations or visits with the label that lie in the selected time, wholly or in part.",
@@ -83,6 +85,12 @@ def _intervals(part: Part, tier: Tier) -> dict[str, Any]:
     }
 
 
+def _colours(study: Study, tier: str, labels: list[str]) -> dict[str, str]:
+    """The scheme's, as on the timeline, if they tell these labels apart."""
+    listed = {label.name: label.colour for label in scheme_of(study).labels_of(tier) if label.name in labels}
+    return listed if len(set(listed.values())) == len(labels) else dict(zip(labels, COLOURS, strict=False))
+
+
 def scarf_figure(done: list[tuple[Part, Tier]], title: str) -> Figure:
     """A row for each session. Unselected time is cut out, so that all rows start together."""
     totals: dict[str, float] = {}
@@ -95,12 +103,12 @@ def scarf_figure(done: list[tuple[Part, Tier]], title: str) -> Figure:
             totals[label] = totals.get(label, 0.0) + last - first
             spans.append((label, row, first, last, Link(name, start)))
     named = sorted(sorted(totals, key=totals.__getitem__, reverse=True)[:MOST_COLOURS])
-    marks = []
+    colours, marks = _colours(done[0][0].session.study, done[0][1].name, named), []
     for shown in [*named, None]:
         own = [span[1:] for span in spans if (span[0] if span[0] in named else None) == shown]
         if own:
             rows, starts, ends, links = zip(*own, strict=True)
-            legend, colour = ("other", "grey") if shown is None else (shown or "no label", None)
+            legend, colour = ("other", "grey") if shown is None else (shown or "no label", colours[shown])
             marks.append(Spans(rows, starts, ends, label=legend, colour=colour, links=links))
     longest = max(part.bounded.duration for part, _ in done)
     names = [part.session.name for part, _ in done]
