@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 
 from gazekin.core.analyses import head_turning
+from gazekin.core.analyses.gaze_signal import rough_degrees
 from gazekin.core.analyses.head_turning import Turning
 from gazekin.core.data.stream import Stream
 from gazekin.core.data.tier import EYE_TIERS
 from gazekin.core.methods.sync import NoMatch
-from gazekin.core.methods.sync_features import SOUND_RATE, SOUND_WINDOW, sound_levels, sound_signal
+from gazekin.core.methods.sync_features import (
+    SOUND_RATE,
+    SOUND_WINDOW,
+    slow_eye_speed,
+    sound_levels,
+    sound_signal,
+)
 from gazekin.core.methods.sync_signals import MAX_DURATION, MIN_OVERLAP, RATE, Signal
 from gazekin.core.progress import Progress, silent
 from gazekin.core.store.entries import Device, StreamEntry, TierEntry, VideoEntry
@@ -82,6 +90,16 @@ def turning_of(session: Session, device: Device, progress: Progress = silent) ->
         return sensed
     video = head_turning.egovideo_of(session, device)
     return [head_turning.seen_turning(session, video, progress)] if video else []
+
+
+def head_speed(session: Session, device: Device) -> tuple[np.ndarray, np.ndarray] | None:
+    """Times and deg/s, to plot: by a device's sensor, or else by the counter-rotation of its eyes."""
+    if sensed := sensed_on(session, device):
+        return sensed[0].times, np.linalg.norm(sensed[0].rates, axis=1)
+    if (gaze := session.gaze) and device == session.gaze_device and head_turning.is_worn(session):
+        with suppress(NoMatch):
+            return slow_eye_speed(gaze.times, rough_degrees(session))
+    return None
 
 
 def can_turn(session: Session, device: Device) -> bool:

@@ -33,20 +33,32 @@ class Detector:
     )
     noise_factor: float = parameter(
         _USUAL.noise_factor,
-        "Saccade threshold",
+        "Threshold",
         "× noise",
         low=1,
         high=30,
         help="Adaptive: how far above the median speed around it a saccade must peak.",
     )
-    min_saccade_speed: float = parameter(_USUAL.min_saccade_speed, "Slowest saccade", "°/s", low=1, high=500)
-    min_saccade_amplitude: float = parameter(
-        _USUAL.min_saccade_amplitude, "Smallest saccade", "°", low=0, high=20
+    min_saccade_speed: float = parameter(
+        _USUAL.min_saccade_speed,
+        "Min. speed",
+        "°/s",
+        low=1,
+        high=500,
+        help="Adaptive: the least peak speed of a saccade.",
     )
-    min_fixation: float = parameter(_USUAL.min_fixation, "Shortest fixation", "s", low=0, high=2)
+    min_saccade_amplitude: float = parameter(
+        _USUAL.min_saccade_amplitude,
+        "Min. saccade",
+        "°",
+        low=0,
+        high=20,
+        help="Adaptive: the least amplitude.",
+    )
+    min_fixation: float = parameter(_USUAL.min_fixation, "Min. fixation", "s", low=0, high=2)
     max_dropout: float = parameter(
         _USUAL.max_dropout,
-        "Longest dropout",
+        "Max. dropout",
         "s",
         low=0,
         high=0.2,
@@ -54,7 +66,7 @@ class Detector:
         advanced=True,
     )
     min_pursuit_speed: float = parameter(
-        _USUAL.min_pursuit_speed, "Slowest pursuit", "°/s", low=0.1, high=1000, advanced=True
+        _USUAL.min_pursuit_speed, "Min. pursuit", "°/s", low=0.1, high=1000, advanced=True
     )
     dispersion: float = parameter(2.0, "I-DT dispersion", "°", low=0.01, high=30, help="x range + y range.")
     min_duration: float = parameter(0.1, "I-DT duration", "s", low=0.001, high=5)

@@ -7,7 +7,7 @@ import numpy as np
 from gazekin.core.methods.events import is_valid
 
 FROZEN_WINDOW = 3.0  # s
-PRECISION_WINDOW = 0.2  # s
+PRECISION_WINDOW = 0.1  # s
 
 
 def _windows(values: np.ndarray, size: int) -> np.ndarray:
@@ -16,10 +16,7 @@ def _windows(values: np.ndarray, size: int) -> np.ndarray:
 
 
 def precision(gaze: np.ndarray, period: float) -> tuple[float, float]:
-    """RMS of sample-to-sample steps, and standard deviation, as medians over windows of 200 ms.
-
-    The median passes over the windows that hold a saccade, so no event detector is involved.
-    """
+    """RMS of sample-to-sample steps, and standard deviation, as medians over whole windows of 100 ms."""
     size = max(3, round(PRECISION_WINDOW / period))
     windows = _windows(gaze[:, 0] + 1j * gaze[:, 1], size)
     windows = windows[np.isfinite(windows).all(axis=1)]

@@ -11,6 +11,7 @@ from gazekin.core.methods.sync_signals import RATE, Signal, even_grid, small_lag
 SOUND_RATE, SOUND_WINDOW = 8000, 256
 SOUND_BANDS = (100, 400, 900, 1800, 3800)  # Hz
 MAX_GAZE_LAG = 1.0  # s
+_LINEAR_BELOW = 25.0  # deg/s
 SACCADE_SPEED = 25.0  # deg/s above the eye's slow movement
 
 
@@ -62,6 +63,13 @@ def eye_signal(times: np.ndarray, gaze_deg: np.ndarray) -> Signal:
     return Signal(grid[0] + 0.5 / RATE, _compressed(_blur(velocity, 0.02)))
 
 
+def slow_eye_speed(times: np.ndarray, gaze_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Times, and the speed of `eye_signal` in deg/s."""
+    signal = eye_signal(times, gaze_deg)
+    speed = np.linalg.norm(np.sinh(signal.values) * _LINEAR_BELOW, axis=0)
+    return signal.start + np.arange(len(signal)) / RATE, speed
+
+
 def gaze_lag(
     gaze_times: np.ndarray, gaze_deg: np.ndarray, head_times: np.ndarray, head_rates: np.ndarray
 ) -> tuple[float, float]:
@@ -103,7 +111,7 @@ def _smoothed(times: np.ndarray, rates: np.ndarray) -> tuple[float, np.ndarray]:
 
 def _compressed(speeds: np.ndarray) -> np.ndarray:
     """Keeps one violent turn from outvoting the rest of a recording."""
-    return np.arcsinh(speeds / 25)
+    return np.arcsinh(speeds / _LINEAR_BELOW)
 
 
 def _blur(channels: np.ndarray, seconds: float) -> np.ndarray:

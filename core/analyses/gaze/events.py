@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from gazekin.core.analyses.declaration import Analysis, parameter
+from gazekin.core.analyses.declaration import Analysis, parameter, parameters_of
 from gazekin.core.analyses.detection import METHODS, Detector, detector_of
 from gazekin.core.analyses.fixations import Events, events_of, sample_labels
 from gazekin.core.analyses.plots import Bars, Line, Link, Mark, Plot, Points
@@ -31,23 +31,43 @@ _DEFINITIONS = {
 }
 
 
+def _unless_given(name: str) -> Any:
+    """The detector's parameter of that name, which is the study's while it is left empty."""
+    declared = next(item for item in parameters_of(Detector) if item.name == name)
+    about = f"{declared.help} If not given: the study's setting, at first {declared.default}.".strip()
+    return field(
+        default=None, metadata={"parameter": replace(declared, default=None, help=about, advanced=True)}
+    )
+
+
 @dataclass(frozen=True)
-class EventParameters(Detector):
+class EventParameters:
     method: str = parameter(
         "saved",
         "Method",
         choices=("saved", *METHODS),
         help="'saved' is the study's detector, which is the adaptive one until the Events pane changes it.",
     )
-    samples: bool = parameter(False, "Label every sample", help="Adds the table `samples`.")
+    samples: bool = parameter(False, "Label every sample", help="Adds the table 'samples'.")
+    noise_factor: float | None = _unless_given("noise_factor")
+    min_saccade_speed: float | None = _unless_given("min_saccade_speed")
+    min_saccade_amplitude: float | None = _unless_given("min_saccade_amplitude")
+    min_fixation: float | None = _unless_given("min_fixation")
+    max_dropout: float | None = _unless_given("max_dropout")
+    min_pursuit_speed: float | None = _unless_given("min_pursuit_speed")
+    dispersion: float | None = _unless_given("dispersion")
+    min_duration: float | None = _unless_given("min_duration")
+    keep_head_motion: bool = parameter(False, "Leave head motion in", advanced=True)
 
     def detector(self, study: Study) -> Detector:
-        """With "saved", values that differ from the defaults are laid over the study's."""
-        given = {name: getattr(self, name) for name in asdict(Detector())}
-        if self.method != "saved":
-            return Detector(**given)
-        changed = {name: value for name, value in given.items() if value != getattr(EventParameters(), name)}
-        return replace(detector_of(study), **changed)
+        saved = detector_of(study)
+        given = {
+            name: value for name, value in asdict(self).items() if hasattr(saved, name) and value is not None
+        }
+        given["method"] = saved.method if self.method == "saved" else self.method
+        return replace(
+            saved, **given, remove_head_motion=saved.remove_head_motion and not self.keep_head_motion
+        )
 
 
 @dataclass(frozen=True)
@@ -106,7 +126,7 @@ def _columns(part: Part, events: Events) -> dict[str, Any]:
         "label": events.labels,
         "start_s": events.starts,
         "end_s": events.ends,
-        "duration_s": events.durations,
+        "duration_s": events.durations.round(9),
         **dict(zip(("x_deg", "y_deg"), events.xy_deg.T, strict=True)),
         **dict(zip(("x_px", "y_px"), events.xy_px.T, strict=True)),
         "amplitude_deg": events.amplitude_deg,
@@ -147,7 +167,7 @@ def _by_group(found: list[tuple[Part, Events]], label: str) -> dict[str, list[tu
 def _main_sequence(found: list[tuple[Part, Events]]) -> Iterator[Plot]:
     groups = _by_group(found, "saccade")
     step = sum(len(saccades) for group in groups.values() for _, saccades in group) // _MOST_POINTS + 1
-    marks: list[Mark] = []
+    marks = []
     for name, group in groups.items():
         rows = [
             (amplitude, speed, Link(part.session.name, float(start)))
@@ -159,11 +179,15 @@ def _main_sequence(found: list[tuple[Part, Events]]) -> Iterator[Plot]:
             if amplitude > 0.05 and speed > 0
         ]
         if rows:
-            amplitudes, speeds, links = zip(*rows, strict=True)
-            marks.append(Points(amplitudes, speeds, size=3, opacity=0.5, label=name, links=links))
+            amplitudes, peaks, links = zip(*rows, strict=True)
+            marks.append(Points(amplitudes, peaks, size=3, opacity=0.5, label=name, links=links))
     if marks:
         title = "Main sequence" + (f" (1 saccade in {step})" if step > 1 else "")
-        yield Plot(marks, "Saccade amplitude (°)", "Peak speed (°/s)", title, x_log=True, y_log=True)
+        speeds = np.concatenate([mark.y for mark in marks])
+        limits = min(10.0, speeds.min()), max(1000.0, 1.1 * speeds.max())
+        yield Plot(
+            marks, "Saccade amplitude (°)", "Peak speed (°/s)", title, y_limits=limits, x_log=True, y_log=True
+        )
 
 
 def _distributions(found: list[tuple[Part, Events]]) -> Iterator[Plot]:
@@ -208,5 +232,5 @@ EVENTS = Analysis(
     combine=_combine,
     needs=("fixations",),
     presets={"paper": {"method": "idt", "dispersion": 2.0, "min_duration": 0.1}},
-    methods="Gaze was divided into fixations, saccades and other events with the {method} detector settings.",
+    methods="Gaze was divided into fixations, saccades and other events, with the settings in the table 'detector'.",
 )

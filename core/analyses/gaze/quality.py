@@ -10,6 +10,8 @@ import numpy as np
 
 from gazekin.core.analyses import gaze_signal
 from gazekin.core.analyses.declaration import Analysis
+from gazekin.core.analyses.detection import Detector
+from gazekin.core.analyses.fixations import fixations_of
 from gazekin.core.analyses.head_turning import NOTABLE_LAG_S, lag_of
 from gazekin.core.analyses.plots import Link, Plot, Points
 from gazekin.core.analyses.result import Figure, Item, Note, Table
@@ -33,7 +35,7 @@ _DEFINITIONS = {
     "Positive when gaze is late; empty when there is no head signal or no clear match.",
     "rate_hz": "From the timestamps, leaving out gaps.",
     "gaps": "Stretches of over 2.5 sample periods, and over 25 ms, with no sample.",
-    "precision_rms_deg": "RMS of the steps between samples: the median over windows of 200 ms.",
+    "precision_rms_deg": "RMS of the steps between samples: the median over windows of 100 ms within fixations.",
     "precision_sd_deg": "Standard deviation of position: the median over the same windows.",
     "accuracy_deg": "Mean error at the calibration checkpoints.",
     "sync_residual_s": "The largest scatter about any device's clock map.",
@@ -130,7 +132,9 @@ def _precision(part: Part) -> tuple[float, float]:
     gaze = part.session.gaze
     if not gaze or len(gaze) < 2 or not gaze_signal.has_degrees(part.session):
         return np.nan, np.nan
-    chosen = part.intervals.contains(gaze.times)[:, None]
+    # A fixed detector, so that the figure does not move with the study's settings.
+    fixations = fixations_of(part.session, Detector(remove_head_motion=False)).tier().intervals()
+    chosen = (part.intervals & fixations).contains(gaze.times)[:, None]
     return quality.precision(np.where(chosen, gaze_signal.gaze_degrees(part.session), np.nan), gaze.period_s)
 
 
@@ -196,7 +200,9 @@ def _plots(rows: list[dict[str, Any]]) -> Iterator[Plot]:
                 for which, colour in ((usable, "blue"), (~usable, "red"))
                 if which.any()
             ]
-            limits = (0, None) if np.nanmin(values) >= 0 else None
+            low, high = min(np.nanmin(values), 0), max(np.nanmax(values), 0)
+            margin = 0.06 * (high - low) or 1.0
+            limits = low - margin, high + margin
             rows_down = (len(rows) - 0.5, -0.5)
             yield Plot(
                 marks, label, "" if names else "Session", y_ticks=names, x_limits=limits, y_limits=rows_down
