@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy
 
-from gazekin.app import studies
+from gazekin.app import studies, upkeep
 from gazekin.app.panes import PANES, WORKSPACES
 from gazekin.core.store.study import Study
 from gazekin.widgets import controls, theme
@@ -71,6 +71,14 @@ class Menus(QObject):
         self.add("File", "Import a table…", lambda: self._import_files(review_tables=True))
         self.add("File", "Screen geometry…", self._edit_screen)
         menu.addSeparator()
+        for text, run in (
+            ("Find moved videos…", upkeep.find_moved_videos),
+            ("Merge a copy of this study…", upkeep.merge_copy),
+            ("Check this study", upkeep.check_study),
+            ("Erase a subject…", upkeep.erase_subject),
+        ):
+            self.add("File", text, partial(run, self._document, window))
+        menu.addSeparator()
         self.add("File", "Quit", window.close, "Ctrl+Q")
 
     def _edit(self) -> None:
@@ -105,7 +113,8 @@ class Menus(QObject):
 
     def _workspace_bar(self) -> None:
         self.title = controls.label(look="muted")
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.title.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.title.setMinimumWidth(1)
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         bar = controls.tool_bar(*self.workspaces.values(), self.title, self.undo, self.redo, self.search)
         bar.setObjectName("workspaces")

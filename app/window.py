@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QByteArray, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
@@ -61,11 +61,7 @@ class MainWindow(QMainWindow):
         """One box at a time, so that a fault that repeats cannot bury the window."""
         self.problems.append(text)
         if self._box is None:
-            self._box = QMessageBox(
-                QMessageBox.Icon.Warning, "Gazekin", text, QMessageBox.StandardButton.Ok, self
-            )
-            self._box.setTextFormat(Qt.TextFormat.PlainText)
-            self._box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            self._box = controls.message(self, text)
             self._box.finished.connect(lambda: setattr(self, "_box", None))
             if details:
                 self._box.setDetailedText(details)

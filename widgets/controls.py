@@ -101,6 +101,14 @@ def tool_bar(*parts: QAction | QWidget | None) -> QToolBar:
     return bar
 
 
+def message(parent: QWidget, text: str, icon: QMessageBox.Icon = QMessageBox.Icon.Warning) -> QMessageBox:
+    """A box to `open`, which deletes itself when it is closed."""
+    box = QMessageBox(icon, "Gazekin", text, QMessageBox.StandardButton.Ok, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
 def confirm(parent: QWidget, question: str, verb: str) -> bool:
     """Ask before something that cannot be undone. The safe answer is the default."""
     box = QMessageBox(QMessageBox.Icon.Warning, verb, question, QMessageBox.StandardButton.Cancel, parent)

@@ -38,6 +38,11 @@ class TableView(QTableView):
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.resizeColumnsToContents()
 
+    def current_row(self) -> int | None:
+        """Its number in the table that was given, however the view is sorted."""
+        row = self.currentIndex().row()
+        return int(self._model.order[row]) if row >= 0 else None
+
     def _follow(self, index: QModelIndex) -> None:
         if link := self._model.table.link(int(self._model.order[index.row()])):
             self.linked.emit(link)

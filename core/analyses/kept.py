@@ -18,6 +18,7 @@ from gazekin.core.errors import ReadError
 from gazekin.core.paths import written_whole
 from gazekin.core.store.digest import changed_kinds
 from gazekin.core.store.entries import Entry, new_id
+from gazekin.core.store.files import inside
 from gazekin.core.store.study import Study
 
 _TYPES = {
@@ -67,7 +68,7 @@ def discard(study: Study, entry: KeptResult) -> None:
     """For good: a result can be made again, and may be large."""
     with study.edit(f"Discard the result of {entry.title}", "note") as edit:
         edit.remove(entry.id)
-    (study.path / "results" / entry.file.rpartition("/")[2]).unlink(missing_ok=True)
+    inside(study.path, entry.file).unlink(missing_ok=True)
 
 
 def stale_because(study: Study, made: Result) -> str:

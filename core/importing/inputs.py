@@ -15,6 +15,7 @@ from gazekin.core.data.recording import Recording
 from gazekin.core.errors import GazekinError, ReadError
 from gazekin.core.formats.base import Candidate, Format, bare_name, in_natural_order
 from gazekin.core.formats.catalogue import FORMATS
+from gazekin.core.formats.tables import plain, read_with_profile
 from gazekin.core.paths import file_name, user_folder
 from gazekin.core.progress import Cancelled, Progress, portion, silent
 from gazekin.core.store.adding import add_recordings
@@ -91,9 +92,7 @@ def _unreadable(error: ReadError) -> Format:
 def read(found: Found, profile: str | None = None, progress: Progress = silent) -> Sequence[Recording]:
     """The recordings in a file or folder. With a profile, a file is read as a table under that mapping."""
     try:
-        if profile and found.path.is_file():
-            from gazekin.core.formats.tables import read_with_profile
-
+        if profile and found.format in (None, plain.FORMAT):
             return read_with_profile(found.path, profile, progress)
         return found.format.read(found.path, progress) if found.format else ()
     except (GazekinError, Cancelled):

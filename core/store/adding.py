@@ -98,6 +98,17 @@ def add_stimulus(study: Study, name: str, picture: Path) -> Stimulus:
     return stimulus
 
 
+def rewrite_arrays(study: Study, device: Device, file: str, recordings: Sequence[Recording]) -> bool:
+    """Write a device's file of arrays again, if one of the recordings is the one that it was imported from."""
+    for recording in recordings:
+        if _fingerprint(study, recording) == device.fingerprint:
+            staged = _stage(study, recording, device.fingerprint, [], silent)
+            (study.path / staged.file).replace(files.inside(study.path, file))
+            study.memo.clear()
+            return True
+    return False
+
+
 def _fingerprint(study: Study, recording: Recording) -> str:
     """From the content, so that a recording is known again wherever its files are."""
     digest = hashlib.sha256(recording.name.encode(errors="replace"))

@@ -121,8 +121,11 @@ class MediaLink:
     """A file outside the study's care, and how to know it again after it has moved."""
 
     path: str
+    """Relative to the study, so that the two can move together."""
     size: int
     fingerprint: str
+    absolute: str = ""
+    """For when the study moves alone. Empty for a file inside the study."""
 
 
 @dataclass(frozen=True, kw_only=True)

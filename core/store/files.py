@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from gazekin.core.paths import written_whole
 from gazekin.core.store.entries import MediaLink, new_id
 
 _MAP_ABOVE_BYTES = 8_000_000
+_CHECKSUM_ROWS = 65_536
 _SAMPLE_BYTES = 262_144
 
 
@@ -25,7 +28,8 @@ def write_arrays(study: Path, groups: Mapping[str, Mapping[str, np.ndarray]]) ->
     with written_whole(study / name) as partial, h5py.File(partial, "w") as file:
         for group, arrays in groups.items():
             for key, array in arrays.items():
-                file.create_dataset(f"{group}/{key}", data=array, track_times=False)
+                dataset = file.create_dataset(f"{group}/{key}", data=array, track_times=False)
+                dataset.attrs["crc32"] = checksum(array)
     return name
 
 
@@ -49,6 +53,27 @@ def read_arrays(study: Path, name: str, group: str) -> dict[str, np.ndarray]:
     return arrays
 
 
+def checksum(array: Any) -> int:
+    """Of an array or an HDF5 dataset, taken in pieces."""
+    total = 0
+    for first in range(0, len(array), _CHECKSUM_ROWS):
+        total = zlib.crc32(np.ascontiguousarray(array[first : first + _CHECKSUM_ROWS]).data, total)
+    return total
+
+
+def is_intact(path: Path) -> bool:
+    """Whether every array of a file still has the checksum that it was written with."""
+    import h5py
+
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return all(
+                checksum(data) == data.attrs["crc32"] for group in file.values() for data in group.values()
+            )
+    except (OSError, KeyError, ValueError, RuntimeError, AttributeError):
+        return False
+
+
 def relative_to(study: Path, path: Path) -> str:
     """A path as seen from the study, so that the two can move together."""
     path = path.resolve()
@@ -67,4 +92,19 @@ def link_to(study: Path, path: Path) -> MediaLink:
         for offset in (0, size // 2, max(size - _SAMPLE_BYTES, 0)):
             file.seek(offset)
             digest.update(file.read(_SAMPLE_BYTES))
-    return MediaLink(relative_to(study, path), size, digest.hexdigest()[:32])
+    absolute = "" if path.resolve().is_relative_to(study) else path.resolve().as_posix()
+    return MediaLink(relative_to(study, path), size, digest.hexdigest()[:32], absolute)
+
+
+def linked_file(study: Path, link: MediaLink) -> Path:
+    """Where a linked file is or, when it is missing, where it was."""
+    beside = located(study, link.path)
+    return Path(link.absolute) if link.absolute and not beside.exists() else beside
+
+
+def inside(study: Path, name: str) -> Path:
+    """One of the study's own files. A study from elsewhere must not lead a write or a deletion out of it."""
+    path = located(study, name)
+    if not path.is_relative_to(study):
+        raise ReadError(study, f"it names a file outside itself, {name}", "Use a sound copy of the study.")
+    return path

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from gazekin.core.errors import Conflict, GazekinError
 from gazekin.core.store.log import Edit, Log, Step
@@ -10,7 +11,7 @@ from gazekin.core.store.log import Edit, Log, Step
 
 @dataclass(frozen=True)
 class Event:
-    """A line of the history. `action` is "edit", "undo", "redo" or "note"; `target` is what was undone."""
+    """A line of the history. `action` is "edit", "undo", "redo", "note" or "erase"; `target` is what was undone."""
 
     revision: int
     time: float
@@ -18,6 +19,10 @@ class Event:
     title: str
     action: str
     target: int | None
+
+    @property
+    def when(self) -> str:
+        return datetime.fromtimestamp(self.time).strftime("%Y-%m-%d %H:%M:%S")
 
 
 class History:
@@ -72,9 +77,11 @@ class History:
             coder, revision, self._done, self._undone = self._log.coder, 0, [], []
         for event in self.events(revision) if revision < self._log.revision else ():
             revision = event.revision
+            if event.action == "erase":
+                self._done, self._undone = [], []
             if event.coder != coder:
                 continue
-            if event.action == "edit" and self._has_effect(event):
+            if event.action == "edit":
                 self._done.append(event)
                 self._undone.clear()
             elif event.action == "undo" and self._done and self._done[-1].revision == event.target:
@@ -82,14 +89,6 @@ class History:
             elif event.action == "redo" and self._undone and self._undone[-1].revision == event.target:
                 self._done.append(self._undone.pop())
         self._read = coder, revision
-
-    def _has_effect(self, event: Event) -> bool:
-        """False for an edit that cancelled itself out, or whose entries have been erased."""
-        sql = (
-            "SELECT EXISTS (SELECT 1 FROM entries WHERE added = :at AND +removed IS NOT :at) "
-            "OR EXISTS (SELECT 1 FROM entries WHERE removed = :at AND +added < :at)"
-        )
-        return bool(self._log.query(sql, {"at": event.revision})[0][0])
 
 
 def _replay(edit: Edit, steps: list[Step], event: Event) -> None:

@@ -16,7 +16,7 @@ import msgspec
 from gazekin.core.errors import Conflict, GazekinError
 from gazekin.core.store import database
 from gazekin.core.store.database import AT_REVISION, ROW, Row
-from gazekin.core.store.entries import Entry, new_id
+from gazekin.core.store.entries import Entry, SessionEntry, new_id
 from gazekin.core.store.memo import Memo, note_reads
 
 E = TypeVar("E", bound=Entry)
@@ -162,10 +162,14 @@ class Log:
                         self.query("COMMIT")
                         places |= edit.places
                         latest = self.revision
+                        self._committed()
                 finally:
                     self._end_edit(latest)
         finally:
             self._announce(places)
+
+    def _committed(self) -> None:
+        """For a subclass: an edit has reached the disk."""
 
     def _end_edit(self, revision: int) -> None:
         """Settle on a revision, and forget whatever an edit that did not commit had written."""
@@ -180,7 +184,12 @@ class Log:
 
     def _catch_up(self) -> list[Step]:
         seen, self.revision = self.revision, self._latest_revision()
-        return self.steps_between(seen, self.revision) if seen < self.revision else []
+        if seen == self.revision:
+            return []
+        if self.query("SELECT 1 FROM edits WHERE revision > ? AND action = 'erase'", (seen,)):
+            self.memo.clear()  # what was erased left no steps to follow
+            return [(Row("", SessionEntry.KIND, "", "", ""), None)]
+        return self.steps_between(seen, self.revision)
 
     def _touch(self, steps: list[Step]) -> set[tuple[str, str, str]]:
         places = {(row.kind, row.session, row.parent) for step in steps for row in step if row}

@@ -237,7 +237,7 @@ class Session:
         def opened() -> Video:
             index = files.read_arrays(self.study.path, entry.file, entry.group)
             times = self.clock_of(entry).to_session(index.pop("capture_times"))
-            return Video([files.located(self.study.path, part.path) for part in entry.parts], times, index)
+            return Video([files.linked_file(self.study.path, part) for part in entry.parts], times, index)
 
         return self.cached(("video", entry), opened)
 

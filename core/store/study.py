@@ -18,6 +18,7 @@ from gazekin.core.data.picture import read_picture
 from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.paths import written_whole
 from gazekin.core.store import database
+from gazekin.core.store.backups import Backups
 from gazekin.core.store.entries import Device, SessionEntry, Stimulus, StudySettings, Subject, new_id
 from gazekin.core.store.history import History
 from gazekin.core.store.log import Log
@@ -35,6 +36,7 @@ class Study(Log):
             raise GazekinError(f"{path} is not a study: it has no {CATALOGUE}. `gazekin import` makes one.")
         super().__init__(self.path / CATALOGUE, coder or os.environ.get("GAZEKIN_CODER") or getpass.getuser())
         self.history = History(self)
+        self.backups = Backups(self.file)
         self.temporary = False
         """True when it only holds recordings for as long as this process runs."""
 
@@ -48,6 +50,14 @@ class Study(Log):
             with written_whole(folder / CATALOGUE) as partial:
                 database.create(partial)
         return cls(folder, coder)
+
+    def close(self) -> None:
+        self.backups.flush()
+        super().close()
+
+    def _committed(self) -> None:
+        if not self.temporary:
+            self.backups.schedule()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopened, (self.path, self.coder, os.getpid())

@@ -1,0 +1,1 @@
+"""Looking after a study: checking, repairing, relinking, merging and erasing."""
