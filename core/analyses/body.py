@@ -139,7 +139,7 @@ def sampled(stream: Stream, times: np.ndarray, columns: list[int] | None = None)
     """A stream's values at a few times, at a cost that does not grow with its length."""
     before, after, share = _neighbours(stream, times)
     low, high = (
-        stream.values[np.ix_(rows, columns) if columns else rows].astype(float) for rows in (before, after)
+        stream.values[(rows[:, None], columns) if columns else rows].astype(float) for rows in (before, after)
     )
     return low + share[:, None] * (high - low)
 
@@ -153,7 +153,7 @@ def _sensed_rotations(session: Session, times: np.ndarray) -> np.ndarray:
     columns = [imu.channels.index(name) for name in kinematics.ANGLES]
     start = (np.nan_to_num(imu.values[0, columns[0]]), 0, 0)
     first, second = (
-        kinematics.from_yaw_pitch_roll(np.nan_to_num(imu.values[np.ix_(rows, columns)] - start))
+        kinematics.from_yaw_pitch_roll(np.nan_to_num(imu.values[rows[:, None], columns] - start))
         for rows in (before, after)
     )
     return kinematics.slerp(first, second, np.nan_to_num(share))
@@ -209,6 +209,9 @@ def _ray_stream(session: Session, name: str) -> Stream:
 
 
 def _neighbours(stream: Stream, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first and the last sample also count for the moment just beyond them."""
+    inside = np.clip(times, stream.times[0], stream.times[-1])
+    times = np.where(np.abs(times - inside) < 1.5 * stream.period_s, inside, times)
     return neighbours(stream.times, times, max(2.5 * stream.period_s, 0.05))
 
 

@@ -41,7 +41,7 @@ class Size:
     """Subjects who draw, and as many who only look."""
 
 
-FULL = Size(people=3, seconds=180, filmed=(56, 38, 28), group=6)
+FULL = Size(people=3, seconds=180, filmed=(48, 30, 24), group=6)
 SMALL = Size(people=1, seconds=24, filmed=(8,), group=2)
 
 

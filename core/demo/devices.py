@@ -30,7 +30,8 @@ SLIP_DEG_PER_MINUTE = (0.25, -0.4)
 """The glasses slide down the nose, which the calibration checkpoints can measure and correct."""
 
 HALF_EYE_DISTANCE_M = 0.032
-SCENE_START_S = 0.35
+SOUND_DELAY_S = 0.002
+"""Sound reaches the scene camera a little later than it does the glasses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,7 @@ def glasses(take: Take, presses: np.ndarray, random: np.random.Generator) -> Log
 
 def suit(take: Take, presses: np.ndarray, random: np.random.Generator) -> Logged:
     clock = _own_clock(random)
-    rows = slice(int(np.ceil(clock.offset_s * RATE_HZ)), None)
-    times, values = clock.to_device(take.motion.times[rows]), take.motion.samples()[rows]
+    times, values = clock.to_device(take.motion.times[1:]), take.motion.samples()[1:]
     stream = Stream("body", "skeleton", times, values, SKELETON.channels, SKELETON.units, "world", SKELETON)
     return Logged(_recording(take, "suit", (stream,), (_markers(presses, clock, random),)), clock)
 
@@ -89,7 +89,7 @@ def suit(take: Take, presses: np.ndarray, random: np.random.Generator) -> Logged
 def data_glove(take: Take, side: Side, presses: np.ndarray, random: np.random.Generator) -> Logged:
     """Raw 8-bit readings, each sensor with a gain and an offset of its own."""
     clock, (count, rate) = _own_clock(random), GLOVES[side]
-    names, times = glove.LAYOUTS[count], np.arange(0, clock.to_device(take.motion.times[-1]), 1 / rate)
+    names, times = glove.LAYOUTS[count], np.arange(*clock.to_device((0.003, take.motion.times[-1])), 1 / rate)
     true_times, fingers = clock.to_session(times), take.motion.fingers[side]
     angles = np.column_stack(
         [np.interp(true_times, take.motion.times, fingers[:, glove.SENSORS.index(name)]) for name in names]
@@ -114,14 +114,15 @@ def with_egovideo(logged: Logged, take: Take, sound: np.ndarray, folder: Path, p
 def scene_camera(
     take: Take, sound: np.ndarray, folder: Path, random: np.random.Generator, progress: Progress
 ) -> Logged:
-    """It starts late and logs no button, so only its sound says when."""
+    """It logs no button, so only its sound ties its clock to the others."""
     path = folder / f"{take.name} scene video.mp4"
-    heard = 0.6 * sound[round(SCENE_START_S * film.SOUND_RATE_HZ) :]
-    frames = film.scene_frames(take, SCENE_START_S, len(sound) / film.SOUND_RATE_HZ)
+    heard = 0.6 * np.roll(sound, round(SOUND_DELAY_S * film.SOUND_RATE_HZ))
+    counter = random.uniform(1, 9)
+    frames = film.scene_frames(take, 0, len(sound) / film.SOUND_RATE_HZ)
     film.write_video(path, frames, film.SCENE_RATE_HZ, heard + random.normal(0, 0.002, len(heard)), progress)
-    videos = (VideoSource("scene video", "scene", (path,)),)
+    videos = (VideoSource("scene video", "scene", (path,), offset_s=counter),)
     recording = replace(_recording(take, "scene camera", (), ()), videos=videos, lens=SCENE_LENS)
-    return Logged(recording, ClockMap.linear(SCENE_START_S))
+    return Logged(recording, ClockMap.linear(-counter))
 
 
 def _recording(take: Take, device: str, streams: tuple[Stream, ...], tiers: tuple[Tier, ...]) -> Recording:
@@ -151,7 +152,8 @@ def _stream(
 
 
 def _own_clock(random: np.random.Generator) -> ClockMap:
-    return ClockMap.linear(random.uniform(0.0, 0.6), random.choice((-1, 1)) * random.uniform(60, 200))
+    """A device that was switched on some seconds before the take, and whose quartz is a little off."""
+    return ClockMap.linear(-random.uniform(1, 9), random.choice((-1, 1)) * random.uniform(60, 200))
 
 
 def _markers(presses: np.ndarray, clock: ClockMap, random: np.random.Generator) -> Tier:

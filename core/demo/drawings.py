@@ -64,7 +64,7 @@ def drawings() -> tuple[Drawing, ...]:
         (470, 630),
         (330, 700),
     ]
-    turns = np.linspace(-0.75 * np.pi, 4.75 * np.pi, 60)
+    turns = np.linspace(-1.1 * np.pi, 5.1 * np.pi, 60)
     loops = np.column_stack([300 + 150 * np.cos(turns), 195 + 30 * turns - 105 * np.sin(turns)])
     return (
         Drawing("pear and fish", {"pear": _through([*pear, pear[0]]), "fish": _through([*fish, fish[0]])}),

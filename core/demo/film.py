@@ -22,6 +22,7 @@ from gazekin.core.progress import Progress
 
 EGO_RATE_HZ, SCENE_RATE_HZ = 30, 20
 SOUND_RATE_HZ = 16_000
+CHIME_HZ = (523, 587, 659, 784, 880, 1047, 1175, 2093)
 
 
 def ego_frames(take: Take, start: float, end: float) -> Iterator[np.ndarray]:
@@ -34,7 +35,7 @@ def ego_frames(take: Take, start: float, end: float) -> Iterator[np.ndarray]:
 
 
 def scene_frames(take: Take, start: float, end: float) -> Iterator[np.ndarray]:
-    """The room is painted once, and only the small things and the figure for each frame."""
+    """The room is painted once, and only the figure and what it holds for each frame."""
     painter, camera = Painter(take.scenery, SCENE_LENS), take.scene_camera
     small, shading = take.scenery.layers == ITEM, _vignette(SCENE_LENS, 0.22)
     large = Lens.from_matrix(
@@ -44,25 +45,37 @@ def scene_frames(take: Take, start: float, end: float) -> Iterator[np.ndarray]:
     Painter(take.scenery, large).paint(room, camera, {}, shown=~small)
     backdrop = cv2.resize(room, shading.shape[1::-1], interpolation=cv2.INTER_AREA)
     backdrop = _marked(cv2.multiply(backdrop, shading, scale=1 / 255))
+    still, was_held = None, small
     feet = [figure.JOINT[name] for name in ("Hips", "LeftFoot", "RightFoot")]
     ring = np.exp(2j * np.pi * np.arange(12) / 12)[:, None].view(float) @ np.eye(2, 3)
     for sample, moved, body in _moments(take, start, end, SCENE_RATE_HZ, whole=True):
-        image = backdrop.copy()
+        held = np.isin(np.arange(len(small)), list(moved))
+        if still is None or (held != was_held).any():
+            still, was_held = backdrop.copy(), held
+            painter.paint(still, camera, {}, shown=small & ~held)
+        image = still.copy()
         ground = take.motion.positions[sample, feet, None] * (1, 1, 0) + ring * [[[0.24]], [[0.15]], [[0.15]]]
         _shadow(image, SCENE_LENS.project((ground.reshape(-1, 3) - camera[1]) @ camera[0]))
-        painter.paint(image, camera, moved, body, small)
+        painter.paint(image, camera, moved, body, held)
         yield image
 
 
 def soundtrack(take: Take, seconds: float, random: np.random.Generator) -> np.ndarray:
-    """Footsteps, and things being put down, over the murmur of a room."""
+    """Footsteps, things being put down, and a wind chime somewhere, over the murmur of a room."""
     count = round(seconds * SOUND_RATE_HZ)
     sound = np.convolve(random.normal(0, 0.002, count), np.hanning(12), "same")
     times = np.arange(SOUND_RATE_HZ // 4) / SOUND_RATE_HZ
     events = [(time, (70, 130), 28, 0.25) for time in take.motion.footfalls]
     events += [(time, (700, 2400), 45, 0.12) for time in take.plan.knocks]
+    chimes = np.cumsum(random.uniform(0.1, 0.9, int(2 * seconds)))
+    events += [
+        (time, (pitch, pitch), 16, 0.03)
+        for time, pitch in zip(chimes, random.choice(CHIME_HZ, len(chimes)), strict=True)
+    ]
     for time, pitches, decay, loudness in events:
-        ring = np.sin(2 * np.pi * random.uniform(*pitches) * times) + random.normal(0, 0.25, len(times))
+        ring = np.sin(2 * np.pi * random.uniform(*pitches) * times) + random.normal(
+            0, decay / 150, len(times)
+        )
         stretch = sound[round(time * SOUND_RATE_HZ) :][: len(times)]
         stretch += (loudness * random.uniform(0.6, 1) * ring * np.exp(-decay * times))[: len(stretch)]
     return sound

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gazekin.core.alignment.edits import synchronise
 from gazekin.core.analyses.calibration import checkpoints, gloves, mount, scene_camera
 from gazekin.core.coding.scheme import add_label, add_tier
 from gazekin.core.data.roi import Roi
-from gazekin.core.demo.devices import BUTTON, LOOKED_AT, SUB_TASK, TASK, Logged
+from gazekin.core.demo.devices import LOOKED_AT, SUB_TASK, TASK, Logged
 from gazekin.core.demo.drawings import Drawing
 from gazekin.core.demo.sketching import DRAWN
 from gazekin.core.demo.take import EGO_LENS, SCENE_LENS, Take
-from gazekin.core.methods.sync import match_markers
+from gazekin.core.errors import GazekinError
 from gazekin.core.store.calibration import KnownPoint
 from gazekin.core.store.rois import add_roi
 from gazekin.core.store.session import Session
@@ -24,7 +25,11 @@ ROI_MARGIN_PX = 30
 
 
 def join(session: Session, take: Take, logs: dict[str, Logged], random: np.random.Generator) -> None:
-    _synchronise(session, logs)
+    for name, log in logs.items():
+        if name != "glasses":
+            (outcome,) = synchronise(session, "sound" if log.recording.videos else "markers", name, "glasses")
+            if outcome.failed:
+                raise GazekinError(f"The demo's {name} could not be synchronised: {outcome.text}")
     mount.set_mount(session, mount.fit_mount(session))
     for glove in gloves.gloves_of(session):
         if truth := logs[f"{glove.side} glove"].glove:
@@ -55,21 +60,6 @@ def write_scheme(study: Study) -> None:
         used = [session.tiers[tier].labels for session in study.sessions if tier in session.tiers]
         for label in dict.fromkeys(np.concatenate(used)):
             add_label(study, tier, label, key=None if tier == TASK else "")
-
-
-def _synchronise(session: Session, logs: dict[str, Logged]) -> None:
-    def presses(name: str) -> np.ndarray:
-        return next(tier.starts for tier in logs[name].recording.tiers if tier.name == BUTTON)
-
-    with session.study.edit("Synchronise") as edit:
-        for device in session.devices[1:]:
-            log = logs[device.name]
-            clock = (
-                log.clock
-                if log.recording.videos
-                else match_markers(presses(device.name), presses("glasses")).clock
-            )
-            edit.change(device, clock=clock)
 
 
 def _clicked(take: Take, random: np.random.Generator) -> list[KnownPoint]:

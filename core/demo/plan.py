@@ -70,14 +70,16 @@ class Planner:
     def __init__(self, room: Room, random: np.random.Generator, pace: float) -> None:
         self.room, self.random, self.pace, self.plan = room, random, pace, Plan()
         self.now = self.eyes_free = 0.0
-        self.place, self.heading = np.array(room.hub) - (0, 0.7), np.pi / 2
+        self.place = np.array(room.hub) - (0, 0.4)
+        east, north = room.tasks[0].place - self.place
+        self.heading = float(np.arctan2(north, east))
         self.plan.stances.append((0.0, self.place[0], self.place[1], self.heading))
 
     def fill(self, seconds: float) -> Plan:
         """Go through the room's tasks in their order, and then in a shuffled one, with checkpoints between."""
         tasks = self.room.tasks
         later = [tasks[number] for _ in range(20) for number in self.random.permutation(len(tasks))]
-        self._watch(0.3, ["target"])
+        self._watch(0.3, [tasks[0].steps[0][1]])
         self.now, last = 0.3, None
         for task in cycle([*tasks, *later]):
             if self.now >= seconds:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,7 +58,7 @@ def register(
         if np.linalg.svd(cloud - cloud.mean(axis=0), compute_uv=False)[1] < least:
             raise MissingData("The points lie on one line. Add some to the side of it.")
     lenses = [lens] if lens else [Lens.pinhole(*size, angle) for angle in FIELDS_OF_VIEW_DEG]
-    starts = [start for guess in lenses if (start := _first_pose(points, pixels, guess))]
+    starts = [start for guess in lenses for start in _first_poses(points, pixels, guess)]
     fits = [_refined(start, points, pixels, free_focus=lens is None) for start in starts]
     scores = [float((fit.errors(points, pixels) ** 2).sum()) for fit in fits]
     if not np.isfinite(scores).any():
@@ -67,20 +68,23 @@ def register(
     return fits[int(np.nanargmin(scores))]
 
 
-def _first_pose(points: np.ndarray, pixels: np.ndarray, lens: Lens) -> Camera | None:
+def _first_poses(points: np.ndarray, pixels: np.ndarray, lens: Lens) -> Iterator[Camera]:
+    """With few points the general solver can settle on a wrong pose, so those that fit three exactly are tried too."""
     import cv2
 
     rays = lens.to_directions(pixels)
     plane = np.ascontiguousarray(-rays[:, 1:] / rays[:, :1])
-    try:
-        found, turn, shift = cv2.solvePnP(points, plane, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
-    except cv2.error:
-        return None
-    if not found:
-        return None
-    to_camera = cv2.Rodrigues(turn)[0]
-    rotation = kinematics.from_matrix(from_camera_axes(to_camera.T))
-    return Camera(lens, tuple((-to_camera.T @ shift).ravel().tolist()), tuple(rotation.tolist()))
+    solvers = (cv2.solvePnPGeneric, len(points), cv2.SOLVEPNP_SQPNP), (cv2.solveP3P, 3, cv2.SOLVEPNP_AP3P)
+    for solve, count, method in solvers[: 1 if len(points) >= MIN_POINTS_WITHOUT_LENS else 2]:
+        try:
+            turns, shifts = solve(points[:count], plane[:count], np.eye(3), np.zeros(4), flags=method)[1:3]
+        except cv2.error:
+            continue
+        for turn, shift in zip(turns, shifts, strict=True):
+            if np.isfinite([turn, shift]).all():
+                to_camera = cv2.Rodrigues(turn)[0]
+                rotation = kinematics.from_matrix(from_camera_axes(to_camera.T))
+                yield Camera(lens, tuple((-to_camera.T @ shift).ravel().tolist()), tuple(rotation.tolist()))
 
 
 def _refined(start: Camera, points: np.ndarray, pixels: np.ndarray, free_focus: bool) -> Camera:

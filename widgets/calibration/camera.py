@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QComboBox
 
 from gazekin.core.analyses.calibration import scene_camera
 from gazekin.core.analyses.stage.moments import stage_of
@@ -28,10 +27,9 @@ class CameraPage(page.Page):
         super().__init__(document)
         self._videos: dict[str, VideoEntry] = {}
         self.videos, self.landmarks = (
-            QComboBox(accessibleName="Scene video"),
-            QComboBox(accessibleName="Point"),
+            page.choice_box("Scene video"),
+            page.choice_box("Point"),
         )
-        self.landmarks.setMinimumWidth(90)
         self.place = [page.number_box(f"Place {axis}", 1000, 3, 0.05, " m", f"{axis} ") for axis in "xyz"]
         self.click = self.button(
             "Click it",
@@ -89,10 +87,13 @@ class CameraPage(page.Page):
         found = scene_camera.registration_of(self.session, self.video)
         if found.lens is None or found.error_px is None:
             needed = MIN_POINTS if self.session.device_of(self.video).lens else MIN_POINTS_WITHOUT_LENS
-            return f"Click at least {needed} points, well apart and at several heights and distances. Any frames will do."
+            return f"Click at least {needed} points, well apart in height and distance, on any frames."
         x, y, z = found.position
         view = math.degrees(2 * math.atan(found.lens.width_px / 2 / found.lens.fx))
-        return f"Reprojection error {found.error_px:.1f} px (RMS). The camera is at {x:.2f}, {y:.2f}, {z:.2f} m and sees {view:.0f}° across."
+        return (
+            f"Reprojection error {found.error_px:.1f} px (RMS). "
+            f"The camera is at {x:.2f}, {y:.2f}, {z:.2f} m and sees {view:.0f}° across."
+        )
 
     def _enable(self) -> None:
         self.remove.setEnabled(bool(page.chosen_rows(self.table)))

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QHeaderView
+from PySide6.QtWidgets import QDoubleSpinBox, QHeaderView
 
 from gazekin.core.analyses.calibration.gloves import Glove, gloves_of, save_glove
 from gazekin.core.analyses.stage.solids import Solids, hand
@@ -53,7 +53,7 @@ class GlovesPage(page.Page):
         self.glove: Glove | None = None
         self.gains: list[QDoubleSpinBox] = []
         self.offsets: list[QDoubleSpinBox] = []
-        self.gloves, self.side = QComboBox(accessibleName="Glove"), QComboBox(accessibleName="Worn on")
+        self.gloves, self.side = page.choice_box("Glove"), page.choice_box("Worn on")
         self.side.addItems(["On the left hand", "On the right hand"])
         self.view, clock = HandView(), document.clock
         self.flat = self.button(
@@ -71,7 +71,7 @@ class GlovesPage(page.Page):
         )
         formula = "Degrees = gain × (reading − offset)"
         self.table = page.table(
-            {"Sensor": "", "Gain": formula, "Offset": formula, "Angle (°)": "At the cursor."}
+            {"Sensor": "", "Gain": formula, "Offset": formula, "Now (°)": "At the cursor."}
         )
         self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         beside = controls.row(self.flat, self.fist, self.guess)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
@@ -64,12 +65,29 @@ class Page(QWidget):
         return made
 
 
+class _NumberBox(QDoubleSpinBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling past a box must not change a calibration."""
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+def choice_box(name: str) -> QComboBox:
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setMinimumWidth(90)
+    return box
+
+
 def number_box(
     name: str, limit: float, decimals: int, step: float, suffix: str = "", prefix: str = ""
 ) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(
+    box = _NumberBox(
         decimals=decimals, minimum=-limit, maximum=limit, singleStep=step, suffix=suffix, prefix=prefix
     )
+    box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     box.setKeyboardTracking(False)
     box.setAccessibleName(name)
     box.setMinimumWidth(62)

@@ -86,7 +86,8 @@ def _gaze_point_report(
 ) -> Iterator[Item]:
     if unplaced := [part.session.name for part, _ in steps if not body.has_head(part.session)]:
         yield Note(
-            f"Nothing tracked the head's place in {', '.join(unplaced)}, so it is taken to stay 1.6 m above the origin. Depth is unaffected.",
+            f"Nothing tracked the head's place in {', '.join(unplaced)}, "
+            "so it is taken to stay 1.6 m above the origin. Depth is unaffected.",
             True,
         )
     lines = []

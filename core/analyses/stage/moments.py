@@ -95,7 +95,7 @@ class Stage:
 
     def landmarks(self, time: float) -> dict[str, np.ndarray]:
         """The joints and markers that are seen at this time, by name."""
-        places = {}
+        places: dict[str, np.ndarray] = {}
         if (pose := self._pose(time)) and self.mannequin:
             places.update(zip(self.mannequin.skeleton.names, pose[0], strict=True))
         for markers in self._markers(time):

@@ -140,7 +140,7 @@ def glasses(origin: np.ndarray, rotation: np.ndarray, with_head: bool) -> list[S
 
 def _thickness(name: str) -> float:
     sizes = (
-        (TRUNK, 0.058),
+        (TRUNK, 0.066),
         ("up.?leg|upper.?leg|thigh|hip", 0.052),
         ("leg|knee|shin|calf", 0.04),
         ("hand|wrist|toe", 0.023),
