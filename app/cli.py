@@ -17,6 +17,7 @@ COMMANDS = {
     "sync": ("sync", "put a session's devices on one clock"),
     "run": ("run", "run an analysis"),
     "record": ("record", "record live streams into a study"),
+    "vision": ("vision", "set up the learned vision model, or fit its readout"),
     "report": ("report", "write a study's report as one HTML file"),
     "export": ("export", "export data, annotations, clips or a whole study"),
     "check": ("check", "verify a study, and say how to repair it"),

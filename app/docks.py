@@ -39,7 +39,8 @@ class Docks(QObject):
         )
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.South)
         for key, (title, _) in PANES.items():
-            self.docks[key] = dock = QDockWidget(title, window, objectName=key)
+            self.docks[key] = dock = QDockWidget(title, window)
+            dock.setObjectName(key)
             dock.setWidget(QWidget())
             dock.hide()
             dock.visibilityChanged.connect(lambda visible, key=key: self._want(key, visible))

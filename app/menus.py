@@ -165,8 +165,8 @@ class Menus(QObject):
         self._recent.clear()
         for path in studies.recent():
             opening = self._document.guarded(partial(self._window.open_study, path))
-            self._recent.addAction(
-                controls.menu_text(f"{path.name}  ({path.parent})"), lambda run=opening: run()
+            self._recent.addAction(controls.menu_text(f"{path.name}  ({path.parent})")).triggered.connect(
+                lambda _=False, run=opening: run()
             )
 
     def _list_analyses(self) -> None:

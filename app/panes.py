@@ -15,10 +15,11 @@ PANES = {
     "scheme": ("Scheme", "annotation.scheme_pane:SchemePane"),
     "fixations": ("Fixations", "annotation.fixations_pane:FixationsPane"),
     "annotations": ("Annotations", "annotation.table_pane:AnnotationsPane"),
+    "proposals": ("Proposals", "vision.pane:ProposalsPane"),
     "history": ("History", "history_pane:HistoryPane"),
     "analyses": ("Analysis", "results.analyses_pane:AnalysesPane"),
     "result": ("Result", "results.result_pane:ResultPane"),
-    "dbn": ("DBN explorer", "dbn_pane:DbnPane"),
+    "dbn": ("DBN explorer", "dbn.pane:DbnPane"),
     "record": ("Record", "recording.pane:RecordPane"),
 }
 """By key: the title, and the class within `gazekin.widgets`."""
@@ -47,7 +48,7 @@ WORKSPACES = {
     ),
     "Annotate": Workspace(
         "tag-edit-outline",
-        ((21, ("sessions", "scheme")), (49, ("player",)), (30, ("fixations annotations history",))),
+        ((21, ("sessions", "scheme")), (49, ("player",)), (30, ("fixations proposals annotations history",))),
         0.34,
     ),
     "Analyse": Workspace(

@@ -23,7 +23,8 @@ _MESSAGE_MS = 8000
 
 class MainWindow(QMainWindow):
     def __init__(self, study: Study, workspace: str = "Review") -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         self.document = document = Document(study, self)
         self.problems: list[str] = []
         """All that the user has been told went wrong."""

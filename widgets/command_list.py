@@ -22,14 +22,16 @@ class CommandList(QDialog):
     """`commands` are pairs of where a command belongs and its action. `chosen` is the pair picked."""
 
     def __init__(self, commands: Sequence[tuple[str, QAction]], parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="Commands")
+        super().__init__(parent)
+        self.setWindowTitle("Commands")
         self.resize(620, 440)
         self._commands = [(place, action) for place, action in commands if action.isEnabled()]
         self.chosen: tuple[str, QAction] | None = None
         self.search = QLineEdit(placeholderText="Type a command")
-        self.list = QTreeWidget(
-            headerHidden=True, rootIsDecorated=False, columnCount=3, uniformRowHeights=True
-        )
+        self.list = QTreeWidget(columnCount=3)
+        self.list.setHeaderHidden(True)
+        self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
         for place, action in self._commands:
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             self.list.addTopLevelItem(QTreeWidgetItem([action.text().replace("&&", "&"), place, keys]))

@@ -42,7 +42,10 @@ class ParameterForm(QWidget):
             else:
                 name = parameter.label + (f" ({parameter.unit})" if parameter.unit else "")
                 forms[parameter.advanced].addRow(controls.label(name, wrap=True), editor)
-        more = QToolButton(text="More settings", checkable=True, icon=theme.icon("tune-variant"))
+        more = QToolButton()
+        more.setText("More settings")
+        more.setCheckable(True)
+        more.setIcon(theme.icon("tune-variant"))
         more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         more.toggled.connect(self._advanced.setVisible)
         layout = QVBoxLayout(self)

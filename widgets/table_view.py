@@ -20,7 +20,8 @@ class TableView(QTableView):
     linked = Signal(Link)
 
     def __init__(self) -> None:
-        super().__init__(wordWrap=False, showGrid=False, tabKeyNavigation=False)
+        super().__init__(wordWrap=False, showGrid=False)
+        self.setTabKeyNavigation(False)
         self._model = _Model(self)
         self.setModel(self._model)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)

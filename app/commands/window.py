@@ -71,7 +71,8 @@ def start_qt(theme_name: str | None = None, needs_screen: bool = True) -> QAppli
 
     # Without this, floating the 3D view's dock destroys its OpenGL context.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
-    application = QApplication(["gazekin"], applicationName="Gazekin")
+    application = QApplication(["gazekin"])
+    application.setApplicationName("Gazekin")
     application.setWindowIcon(QIcon(str(RESOURCES / "icons" / "gazekin.svg")))
     application.setDesktopFileName("gazekin")
     theme.apply(theme_name or ("light" if controls.settings().value("theme") == "light" else "dark"))

@@ -7,7 +7,6 @@ import math
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -101,7 +100,6 @@ def parameter(
     return field(default=default, metadata={"parameter": declared})
 
 
-@cache
 def parameters_of(declared: type) -> tuple[Parameter, ...]:
     """The fields of a dataclass that were declared with `parameter`."""
     hints, found = typing.get_type_hints(declared), []
@@ -116,7 +114,7 @@ def parameters_of(declared: type) -> tuple[Parameter, ...]:
 
 def configured(declared: type[P], values: Mapping[str, Any]) -> P:
     """A parameters dataclass from values that a user gave, each checked."""
-    known = {item.name: item for item in parameters_of(declared)}  # type: ignore[arg-type]
+    known = {item.name: item for item in parameters_of(declared)}
     if unknown := sorted(set(values) - set(known)):
         raise GazekinError(f"There is no parameter {unknown[0]!r}. There are: {', '.join(known) or 'none'}.")
     return declared(**{name: known[name].checked(value) for name, value in values.items()})

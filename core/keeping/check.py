@@ -106,7 +106,8 @@ def _arrays(study: Study, progress: Progress) -> Iterator[Finding]:
         progress(number / len(owners), device.name)
         if not files.is_intact(study.path / file):
             source = files.located(study.path, device.source)
-            problem = f"{Session(study, device.session).name}: {file}, with the data of {device.name}, is missing or damaged."
+            session = Session(study, device.session).name
+            problem = f"{session}: {file}, with the data of {device.name}, is missing or damaged."
             remedy = f"With the recording at {source}, {_REPAIR} reads it again and keeps the annotations."
             yield Finding(problem, remedy, partial(_read_again, study, device, file, source))
 

@@ -90,21 +90,18 @@ def _drawn(
         canvas = Canvas(size, dpi, layout="constrained")
         FigureCanvasAgg(canvas)
         panels = [canvas.add_subplot(rows, columns, number + 1) for number in range(len(figure.plots))]
-        colours, legend = _Colours(look), {}
+        colours, legend = _Colours(look), dict[str, Any]()
         for plot, axes in zip(figure.plots, panels, strict=True):
             legend |= _draw_plot(plot, axes, colours, size[0] / columns)
         if legend:
-            across = max(1, int(size[0] / (0.55 + 0.07 * max(map(len, legend)))))
-            canvas.legend(
-                legend.values(), legend.keys(), loc="outside lower center", ncols=min(across, len(legend))
-            )
-        heading = [figure.title] * bool(titled and figure.title) + ["Simulated data"] * figure.simulated
-        if heading:
-            canvas.suptitle(
-                textwrap.fill(" · ".join(heading), int(size[0] * 12)),
-                size=9,
-                weight="bold" if titled else None,
-            )
+            across = min(len(legend), max(1, int(size[0] / (0.55 + 0.07 * max(map(len, legend))))))
+            place: Any = "outside lower center" if titled else "outside upper center"
+            canvas.legend(list(legend.values()), list(legend), loc=place, ncols=across)
+        if titled and figure.title:
+            canvas.suptitle(textwrap.fill(figure.title, int(size[0] * 12)), size=9, weight="bold")
+        if figure.simulated:
+            canvas.text(0.998, 0.002, "Simulated data", ha="right", va="bottom", size=7, style="italic")
+            canvas.set_layout_engine("constrained", rect=(0, 0.12 / size[1], 1, 1 - 0.12 / size[1]))
         yield canvas, panels
 
 
@@ -112,7 +109,7 @@ def _grid(figure: Figure, width_in: float) -> tuple[int, int, tuple[float, float
     """Rows, columns, and the size in inches."""
     count = max(len(figure.plots), 1)
     pictures = all(plot.picture for plot in figure.plots)
-    fit = max(1, int(width_in / (1.5 if pictures else 2.3)))
+    fit = max(1, int(width_in / (1.5 if pictures else 2.1)))
     columns = min(figure.columns, count) or math.ceil(count / math.ceil(count / fit))
     rows, width = math.ceil(count / columns), min(width_in, 5.6 * columns)
     shape = max((_shape(plot) for plot in figure.plots), default=0.7)
@@ -126,6 +123,10 @@ def _shape(plot: plots.Plot) -> float:
     for mark in plot.marks if plot.picture else ():
         if isinstance(mark, plots.Image):
             return mark.extent[3] / mark.extent[2] if mark.extent else len(mark.pixels) / mark.pixels.shape[1]
+    limits = np.array([plot.x_limits or (None, None), plot.y_limits or (None, None)], float)
+    if plot.picture and np.isfinite(limits).all():
+        width, height = np.ptp(limits, axis=1)
+        return height / width + 0.06 * bool(plot.x_label)
     return 0.72
 
 

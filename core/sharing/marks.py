@@ -66,7 +66,7 @@ def _level(mark: plots.Level, axes: Any, colour: str) -> Any:
 
 @draw.register
 def _image(mark: plots.Image, axes: Any, colour: str) -> None:
-    extent = mark.extent or (0, 0, *mark.pixels.shape[1::-1])
+    extent = mark.extent or (0, 0, mark.pixels.shape[1], mark.pixels.shape[0])
     axes.imshow(mark.pixels, cmap="gray", vmin=0, vmax=255, extent=_edges(extent), aspect=axes.get_aspect())
 
 
@@ -152,7 +152,7 @@ def _blocks(mark: plots.Mark, axes: Any, colour: str) -> Any:
 
     boxes = boxes_of(mark)
     corners = boxes[np.isfinite(boxes).all(axis=1)][:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-    blocks = PolyCollection(corners, facecolors=colour, linewidths=0, alpha=0.9)  # type: ignore[arg-type]
+    blocks = PolyCollection(corners, facecolors=colour, linewidths=0, alpha=0.9)
     blocks.set_rasterized(len(corners) > _RASTER_ABOVE)
     axes.add_collection(blocks)
     axes.autoscale_view()

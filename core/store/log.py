@@ -97,7 +97,7 @@ class Log:
                 )
             return [msgspec.json.decode(body, type=entry_type) for _, body in sorted(found)]
 
-        return self.memo.get((entry_type, session, parent), in_order)
+        return self.memo.get((entry_type.KIND, session, parent), in_order)
 
     def get(self, entry_type: type[E], entry_id: str) -> E | None:
         found = [row for row in self.rows(id=entry_id) if row.kind == entry_type.KIND]

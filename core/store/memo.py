@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import product
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -70,8 +71,8 @@ class Memo:
         with self._lock:
             self.tick += 1
             for kind, session, parent in places:
-                for within in ((session, parent), (session, None), (None, parent), (None, None)):
-                    self._touched[(kind, *within)] = self.tick
+                for in_session, under in product((session, None), (parent, None)):
+                    self._touched[kind, in_session, under] = self.tick
 
     def clear(self) -> None:
         with self._lock:

@@ -151,7 +151,7 @@ class Session:
                 named[name if name not in named else f"{name} {len(named)}"] = entry
             return named
 
-        return self.cached(("names", entry_type), compute)
+        return self.cached(("names", entry_type.KIND), compute)
 
     # Streams and videos
 

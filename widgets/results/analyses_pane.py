@@ -24,7 +24,8 @@ class AnalysesPane(Pane):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._forms: dict[str, ParameterForm] = {}
-        self.choice = controls.narrow(QComboBox(maxVisibleItems=40, accessibleName="Analysis"))
+        self.choice = controls.narrow(QComboBox(maxVisibleItems=40))
+        self.choice.setAccessibleName("Analysis")
         self.choice.setModel(_listed_by_group(self))
         self._about = controls.label(look="muted", wrap=True)
         self.preset = controls.narrow(QComboBox())

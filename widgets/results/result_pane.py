@@ -29,9 +29,7 @@ class ResultPane(Pane):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._kept: list[kept.KeptResult] = []
-        self.choice, self.other_choice = (
-            controls.narrow(QComboBox(accessibleName="Result")) for _ in range(2)
-        )
+        self.choice, self.other_choice = (controls.narrow(QComboBox()) for _ in range(2))
         self.choice.activated.connect(lambda index: self._reopen(index, document.show_result))
         self.view, self.other_view = ResultView(document), ResultView(document)
         self.other_choice.activated.connect(lambda index: self._reopen(index, self.other_view.show_result))

@@ -6,18 +6,20 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QComboBox, QFileDialog, QTabWidget, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QTabWidget, QToolButton, QVBoxLayout, QWidget
 
 from gazekin.core.analyses.result import Figure, Result, Table
 from gazekin.core.paths import file_name
 from gazekin.core.sharing.figures import FIGURE_FORMATS
 from gazekin.core.sharing.results import export_one
+from gazekin.core.sharing.text import table_html
 from gazekin.widgets import controls, theme
 from gazekin.widgets.document import Document
 from gazekin.widgets.results.figure_view import FigureView
 from gazekin.widgets.table_view import TableView
 
 _FIGURES_AT_ONCE = 200
+_SUMMARY_ROWS = 30  # a short table that comes before the figures is shown above them
 
 
 class ResultView(QTabWidget):
@@ -70,13 +72,18 @@ class ResultView(QTabWidget):
         for note in result.notes:
             layout.addWidget(controls.label(note.text, "notice" if note.warning else "", wrap=True))
         figures = result.of_type(Figure)
+        first = next((item for item in result.items if isinstance(item, Table | Figure)), None)
+        if isinstance(first, Table) and len(first) <= _SUMMARY_ROWS:
+            summary = QLabel(table_html(first), textFormat=Qt.TextFormat.RichText, wordWrap=True)
+            layout.addWidget(controls.label(first.title, "heading", wrap=True))
+            layout.addWidget(summary)
         for figure in figures[:_FIGURES_AT_ONCE]:
             view = FigureView(figure, self._document.jobs)
             view.linked.connect(self._document.follow)
             self.figures.append(view)
-            save = QToolButton(
-                icon=theme.icon("download-outline"), toolTip="Save this figure as SVG, PDF or PNG"
-            )
+            save = QToolButton()
+            save.setIcon(theme.icon("download-outline"))
+            save.setToolTip("Save this figure as SVG, PDF or PNG")
             save.clicked.connect(lambda _=False, figure=figure: self._save(figure))
             layout.addSpacing(6)
             layout.addLayout(controls.row(controls.label(figure.title, "heading", wrap=True), save))

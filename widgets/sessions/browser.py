@@ -34,10 +34,10 @@ class BrowserPane(Pane):
         self._judge_soon = QTimer(self, singleShot=True, interval=300)
         self._judge_soon.timeout.connect(self._judge)
         self._linking = False
-        self.search = QLineEdit(
-            placeholderText="Search", clearButtonEnabled=True, accessibleName="Search sessions"
-        )
-        self.filter = controls.narrow(QComboBox(accessibleName="Filter sessions", maxVisibleItems=30))
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search sessions")
+        self.filter = controls.narrow(QComboBox(maxVisibleItems=30))
+        self.filter.setAccessibleName("Filter sessions")
         self.list = SessionList(self._badge_of)
         self.search.textChanged.connect(self._narrow)
         self.filter.activated.connect(self._narrow)

@@ -28,7 +28,9 @@ class DetailsDialog(QDialog):
     """Only the fields that were typed in are written, so several sessions keep what differs between them."""
 
     def __init__(self, document: Document, sessions: Sequence[Session], parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="Session details", minimumWidth=480)
+        super().__init__(parent)
+        self.setWindowTitle("Session details")
+        self.setMinimumWidth(480)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._document, self._sessions = document, sessions
         single = sessions[0] if len(sessions) == 1 else None
@@ -40,9 +42,8 @@ class DetailsDialog(QDialog):
                 QLineEdit(values.pop()) if len(values) == 1 else QLineEdit(placeholderText="(differs)")
             )
             form.addRow(field.capitalize(), self.fields[field])
-        self.subject_fields = QPlainTextEdit(
-            placeholderText="handedness: left", tabChangesFocus=True, maximumHeight=70
-        )
+        self.subject_fields = QPlainTextEdit(placeholderText="handedness: left", tabChangesFocus=True)
+        self.subject_fields.setMaximumHeight(70)
         layout = QVBoxLayout(self)
         layout.addLayout(form)
         self.moves: list[tuple[Device, QComboBox]] = []
@@ -63,7 +64,8 @@ class DetailsDialog(QDialog):
         layout = QVBoxLayout(group)
         others = [entry for entry in session.study.entries(SessionEntry) if entry.id != session.id]
         for device in session.devices:
-            move = controls.narrow(QComboBox(accessibleName=f"Move {device.name}"))
+            move = controls.narrow(QComboBox())
+            move.setAccessibleName(f"Move {device.name}")
             move.addItem("Keep in this session", _STAY)
             if len(session.devices) > 1:
                 move.addItem("Move to a session of its own", _ALONE)

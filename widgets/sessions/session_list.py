@@ -66,7 +66,8 @@ class SessionList(QListView):
     """Paths, and the overview of the session that they were dropped on, or None."""
 
     def __init__(self, badge_of: Callable[[Overview], Badge | None]) -> None:
-        super().__init__(uniformItemSizes=True, accessibleName="Sessions")
+        super().__init__(uniformItemSizes=True)
+        self.setAccessibleName("Sessions")
         self.sessions = SessionModel(self, badge_of)
         self.setModel(self.sessions)
         self.setItemDelegate(_Delegate(self))
