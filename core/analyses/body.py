@@ -129,7 +129,7 @@ def derived_stream(session: Session, name: str) -> Stream:
     """`HEAD_POSE`, `GAZE_POINT` or `WORLD_RAYS`, in session time, to plot and export like a recorded stream."""
     if name not in derived_names(session):
         needs = "a skeleton with a head" if name == HEAD_POSE else "a ray for each eye"
-        raise MissingData(f'"{name}" needs {needs}, which {session.name} does not have.')
+        raise MissingData(f'"{name}" needs {needs}, which this session lacks.')
     return session.cached(
         ("derived", name), lambda: _head_stream(session) if name == HEAD_POSE else _ray_stream(session, name)
     )

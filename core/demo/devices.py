@@ -89,7 +89,8 @@ def suit(take: Take, presses: np.ndarray, random: np.random.Generator) -> Logged
 def data_glove(take: Take, side: Side, presses: np.ndarray, random: np.random.Generator) -> Logged:
     """Raw 8-bit readings, each sensor with a gain and an offset of its own."""
     clock, (count, rate) = _own_clock(random), GLOVES[side]
-    names, times = glove.LAYOUTS[count], np.arange(*clock.to_device((0.003, take.motion.times[-1])), 1 / rate)
+    first, last = clock.to_device((0.003, take.motion.times[-1]))
+    names, times = glove.LAYOUTS[count], np.arange(first, last, 1 / rate)
     true_times, fingers = clock.to_session(times), take.motion.fingers[side]
     angles = np.column_stack(
         [np.interp(true_times, take.motion.times, fingers[:, glove.SENSORS.index(name)]) for name in names]

@@ -70,7 +70,7 @@ def _clicked(take: Take, random: np.random.Generator) -> list[KnownPoint]:
     pixels = SCENE_LENS.project((places - position) @ rotation) + random.normal(
         0, CLICK_ERROR_PX, (len(things), 2)
     )
-    seen = np.flatnonzero(((pixels > 0) & (pixels < SCENE_LENS.size)).all(axis=1))[:10]
+    seen = np.flatnonzero(((pixels > 0) & (pixels < SCENE_LENS.size)).all(axis=1))[:8]
     return [
         KnownPoint(things[n].name, tuple(pixels[n].round(1).tolist()), tuple(places[n].round(3).tolist()))
         for n in seen

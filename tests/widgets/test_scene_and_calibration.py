@@ -12,8 +12,9 @@ from gazekin.core.analyses.calibration import checkpoints, scene_camera
 from gazekin.core.analyses.calibration.gloves import gloves_of
 from gazekin.core.analyses.result import JointWeights, Result, Track
 from gazekin.core.analyses.stage.moments import stage_of
-from gazekin.core.data.stream import Stream
+from gazekin.core.data.stream import EYE_RAY_CHANNELS, Stream
 from gazekin.core.demo import build_demo
+from gazekin.core.demo.figure import SKELETON
 from gazekin.core.store.study import Study
 from gazekin.widgets.calibration.pane import CalibrationPane
 from gazekin.widgets.player.picking import Pick, picker_of
@@ -204,3 +205,39 @@ def test_a_typed_gain_moves_the_hand_at_once_and_is_stored(show_pane, document, 
     document.clock.seek(10.7)
     qtbot.mouseClick(page.fist, LEFT)
     assert gloves_of(session)[1].degrees(10.7)[4:7] == pytest.approx((85, 100, 65))
+
+
+@pytest.mark.parametrize(("samples", "value"), [(1, 0.0), (30, np.nan), (30, 0.0)])
+def test_streams_with_next_to_nothing_in_them_still_draw(show_pane, document, add_session, samples, value):
+    def stream(kind, channels, unit="m", skeleton=None):
+        values = np.full((samples, len(channels)), value)
+        return Stream(
+            kind,
+            kind,
+            np.arange(samples) / 30,
+            values,
+            tuple(channels),
+            (unit,) * len(channels),
+            "head",
+            skeleton,
+        )
+
+    streams = (
+        stream("skeleton", SKELETON.channels, skeleton=SKELETON),
+        stream("markers", [f"Head{number}.{axis}" for number in "123" for axis in "xyz"]),
+        stream("gaze", "xy", "deg"),
+        stream("eye_rays", EYE_RAY_CHANNELS),
+        stream("hand", [f"sensor {number}" for number in range(22)], "raw"),
+    )
+    scene, calibration = show_pane(ScenePane), show_pane(CalibrationPane)
+    for first in (0, 1):
+        document.show_session(add_session(f"from {first}", streams=streams[first:]))
+        for mode in scene.modes.values():
+            mode.trigger()
+            assert scene.view.isVisible() and not scene.view.grab().isNull()
+        for tab in (0, 2, 3, 1):
+            calibration.tabs.setCurrentIndex(tab)
+            calibration.grab()
+        calibration.mount.fit.click()
+        document.jobs.wait()
+        assert len(document.problems) == first + 1

@@ -66,7 +66,9 @@ def _fitted(
         times, method = np.arange(times[0], times[-1], gaze3d.EYE_STEP_S), "eyes' counter-rotation"
         (places, rotations), (looking, eyes) = pose(times), body.in_the_glasses(session, times)
         nearness = 1 / gaze3d.meeting_points(eyes[:, :, :3], eyes[:, :, 3:])[1]
-        nearness = np.nan_to_num(nearness) if np.isfinite(nearness).mean() > 0.5 else np.ones(len(times))
+        nearness = (
+            np.nan_to_num(nearness) if np.isfinite(nearness).sum() > len(times) / 2 else np.ones(len(times))
+        )
         places = places + kinematics.rotate(rotations, mount.offset)
         rotation, residual = gaze3d.mount_from_eyes(looking, nearness, places, rotations)
     else:

@@ -54,7 +54,14 @@ def _checkpoint_report(
     steps: list[tuple[Part, list[dict[str, float]]]], parameters: NoParameters, progress: Progress
 ) -> Iterator[Item]:
     def plot(column: str, title: str, y_label: str) -> Plot:
-        lines = []
+        lines, shared = [], ("accuracy_deg", "corrected_deg")
+        values = [
+            row[key]
+            for _, rows in steps
+            for row in rows
+            for key in (shared if column in shared else [column])
+        ]
+        top = float(np.nan_to_num(values).max())
         for part, rows in steps:
             name, times = part.session.name, [row["time_s"] for row in rows]
             label, links = (
@@ -62,7 +69,7 @@ def _checkpoint_report(
                 [Link(name, time) for time in times],
             )
             lines.append(Line(times, [row[column] for row in rows], dots=True, label=label, links=links))
-        return Plot(lines, "Session time (s)", y_label, title, y_limits=(0, None))
+        return Plot(lines, "Session time (s)", y_label, title, y_limits=(0, 1.1 * top or None))
 
     plots = [
         plot("accuracy_deg", "As recorded", "Error (°)"),
