@@ -184,7 +184,7 @@ class NearbyPlot(pg.PlotWidget):
             self.addItem(item, ignoreBounds=True)
 
         starts, ends, colours = self._bands
-        rows = slice(np.searchsorted(ends, self._page[0]), np.searchsorted(starts, self._page[1]))
+        rows = slice(int(ends.searchsorted(self._page[0])), int(starts.searchsorted(self._page[1])))
         shades = {name: QColor(f"#78{name[1:]}") for name in set(colours[rows])}
         self._view.bands = list(
             zip(starts[rows], ends[rows], map(shades.__getitem__, colours[rows]), strict=True)

@@ -47,7 +47,8 @@ class SyncPane(Pane):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._marked: tuple[Device, float] | None = None
-        self.devices = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.devices = QTreeWidget()
+        self.devices.setRootIsDecorated(False)
         self.devices.setHeaderLabels(_COLUMNS)
         self.devices.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.devices.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -89,7 +90,8 @@ class SyncPane(Pane):
     def _number(
         self, unit: str, decimals: int, limit: float, step: float, edit: Callable[[], None]
     ) -> QDoubleSpinBox:
-        box = QDoubleSpinBox(suffix=unit, decimals=decimals, singleStep=step, keyboardTracking=False)
+        box = QDoubleSpinBox(suffix=unit, decimals=decimals, singleStep=step)
+        box.setKeyboardTracking(False)
         box.setRange(-limit, limit)
         box.valueChanged.connect(lambda _: self.document.guarded(edit)())
         return box

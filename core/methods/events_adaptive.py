@@ -25,16 +25,17 @@ from gazekin.core.methods.events import (
 
 SPEED_NOISE = 5.0  # deg/s that smoothing aims to leave
 MIN_SMOOTHING, MAX_SMOOTHING = 0.002, 0.010  # s, the Gaussian's standard deviation
+MAX_SPEED_NOISE = 40.0  # deg/s; a median above this is a long gaze shift, not noise
 NOISE_BLOCK = 0.25  # s over which one noise level is taken
 MOVING_FACTOR = 3.0  # speed over the local median at which gaze counts as moving
 MIN_MOVING_SPEED = 12.0  # deg/s
 ONSET_SHARE, OFFSET_SHARE = 0.12, 0.03  # of peak speed
-EDGE_FACTOR = 2.0
+EDGE_FACTOR = 2.0  # speed over the local median below which a saccade has ended
 STEP_FACTOR = 3.0  # a saccade's displacement over the local sample-to-sample noise
 STEP_WINDOW = 0.04  # s averaged on each side to measure that displacement
-LONGEST_HALF_SACCADE = 0.12  # s
+LONGEST_HALF_SACCADE = 0.3  # s; a gaze shift with the head lasts far longer than the eye's alone
 PSO_WINDOW = 0.04  # s
-PSO_FACTOR = 3.5
+PSO_FACTOR = 3.5  # speed over the local median at which the eye still oscillates
 BLINK_REACH = 0.02  # s; movement this near a loss belongs to the eyelid
 SHORTEST_BLINK, LONGEST_BLINK = 0.05, 0.7  # s
 PURSUIT_WINDOW = 0.6  # s
@@ -65,7 +66,6 @@ class _Trace:
     speed: np.ndarray
     speed_noise: np.ndarray
     step_noise: np.ndarray
-    smoothing: float
 
     def samples(self, seconds: float) -> int:
         return round(seconds / self.period)
@@ -150,9 +150,8 @@ def _measure(position: np.ndarray, missing: np.ndarray, period: float) -> _Trace
     # Below about 100 Hz a central difference would smear a one-step saccade over both neighbours.
     velocity = (np.gradient(smooth) if period < 0.0095 else np.diff(smooth, prepend=smooth[0])) / period
     speed = np.abs(velocity)
-    return _Trace(
-        period, position, velocity, speed, _local_median(speed, missing, period), step_noise, smoothing
-    )
+    speed_noise = np.minimum(_local_median(speed, missing, period), MAX_SPEED_NOISE)
+    return _Trace(period, position, velocity, speed, speed_noise, step_noise)
 
 
 def _median_of_three(values: np.ndarray) -> np.ndarray:

@@ -83,11 +83,11 @@ def without_head_motion(
 
 
 def unsteadiness(times: np.ndarray, gaze_deg: np.ndarray) -> float:
-    """How much gaze drifts over a tenth of a second, on a log scale so that saccades count for little."""
+    """How much gaze drifts over a tenth of a second, capped and on a log scale so that saccades count little."""
     span = max(1, round(0.1 / np.nan_to_num(usual_period(times), nan=1.0)))
     moved = np.hypot(*np.diff(gaze_deg[::span], axis=0).T)
     moved = moved[np.isfinite(moved)]
-    return float(np.log(moved + 0.2).mean()) if len(moved) else 0.0
+    return float(np.log(np.minimum(moved, 3.0) + 0.2).mean()) if len(moved) else 0.0
 
 
 def slip(

@@ -12,6 +12,7 @@ from gazekin.core.errors import GazekinError
 MAX_DRIFT = 1000e-6
 """Quartz clocks part by well under this, and so does video at 29.97 frames/s that was taken for 30."""
 MAX_MARKERS = 20_000
+_CONVINCING = np.log(500)  # odds against chance
 
 
 class NoMatch(GazekinError):
@@ -80,12 +81,12 @@ def match_markers(device: np.ndarray, reference: np.ndarray, tolerance: float = 
     scores = [_surprise(*pairing, device, reference) for pairing in pairings]
     best = int(np.argmax(scores))
     mine, theirs = pairings[best]
-    if scores[best] < np.log(100):
+    if scores[best] < _CONVINCING:
         raise NoMatch("The markers do not match: no offset pairs more of them than chance would.")
     for (other_mine, other_theirs), score in zip(pairings, scores, strict=True):
         elsewhere = abs(np.median(other_theirs - other_mine) - np.median(theirs - mine)) > tolerance
         shared = np.isin(other_mine + 1j * other_theirs, mine + 1j * theirs).any()
-        if elsewhere and not shared and len(other_mine) >= len(mine) and score > scores[best] - np.log(100):
+        if elsewhere and not shared and len(other_mine) >= len(mine) and score > scores[best] - _CONVINCING:
             raise NoMatch(
                 "The markers are so evenly spaced that several offsets fit. Match one pair by hand."
             )
@@ -152,4 +153,4 @@ def _surprise(mine: np.ndarray, theirs: np.ndarray, device: np.ndarray, referenc
         expected.append(chance * tries * (1 + drifts / width))
     # The same few presses on both devices, and nothing else, is no coincidence.
     complete = len(mine) == len(device) == len(reference)
-    return float(max(-np.log(max(min(expected), 1e-300)), np.log(101) if complete else -np.inf))
+    return float(max(-np.log(max(min(expected), 1e-300)), _CONVINCING if complete else -np.inf))

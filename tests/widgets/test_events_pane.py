@@ -37,10 +37,10 @@ def test_typing_a_threshold_redraws_then_saves_one_undoable_edit(qtbot, study, p
     editor.selectAll()
     qtbot.keyClick(editor, Qt.Key.Key_Delete)
     assert "must be a number" in pane.summary.text()
-    qtbot.keyClicks(editor, "3,")
+    qtbot.keyClicks(editor, "3,0")
     assert shown(pane) == 3
     qtbot.waitUntil(lambda: detector_of(study).min_saccade_amplitude == 3)
-    assert editor.text() == "3," and len(fixations_of(study.sessions[0])) == 3
+    assert editor.text() == "3,0" and len(fixations_of(study.sessions[0])) == 3
     study.history.undo()
     assert (shown(pane), editor.text(), pane.document.problems) == (4, "0.3", [])
 

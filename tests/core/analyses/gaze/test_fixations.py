@@ -218,3 +218,12 @@ def test_the_table_has_a_row_for_each_frame_of_a_variable_rate_video(add_session
     assert table["suit.yaw_deg"] == pytest.approx(100 * (stamps - 0.02) + 120, abs=0.01)
     assert table["gaze_x_deg"] == pytest.approx(1)
     assert table["task"].tolist() == ["", "pour", "pour; clink", "", "", ""]
+
+
+def test_real_gaze_shifts_with_the_head_are_saccades_of_their_full_size(data):
+    """The file's last column is eye plus head, which swings about 150° between two targets."""
+    path = data / "wearable" / "eye_head_shifts" / "p1" / "A6.tsv.gz"
+    in_world = np.loadtxt(path, skiprows=1)[:, 3]
+    saccades = events_of(open_inputs([path])[0].sessions[0]).labelled("saccade")
+    swings = np.count_nonzero(np.diff(np.sign(in_world[np.abs(in_world) > 50])))
+    assert np.count_nonzero(saccades.amplitude_deg > 100) == pytest.approx(swings, rel=0.1)
