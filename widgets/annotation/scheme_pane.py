@@ -38,7 +38,7 @@ class SchemePane(Pane):
         super().__init__(document)
         self.coding, self.tree = Coding.of(document), QTreeWidget()
         self.name, self.coder, self.reaction = (
-            QLineEdit(placeholderText="New label or tier"),
+            QLineEdit(placeholderText="Name"),
             QLineEdit(),
             QSpinBox(),
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -40,9 +41,9 @@ class Scale:
     def seconds_per_px(self) -> float:
         return (self.end - self.start) / self.width
 
-    def x(self, time: float) -> float:
+    def x(self, time: Any) -> Any:
         """Kept near the view, since painters go wrong on huge coordinates."""
-        return self.left + min(max((time - self.start) / self.seconds_per_px, -20), self.width + 20)
+        return self.left + np.clip((time - self.start) / self.seconds_per_px, -20, self.width + 20)
 
     def time(self, x: float) -> float:
         return self.start + (x - self.left) * self.seconds_per_px
@@ -83,11 +84,6 @@ class BandRow:
         """The latest end among the rows up to each one."""
         return np.maximum.accumulate(self.tier.ends)
 
-    @cached_property
-    def _reaching(self) -> np.ndarray:
-        """The row that has that end."""
-        return np.maximum.accumulate(np.where(self.tier.ends == self._reach, np.arange(len(self.tier)), 0))
-
     def blocks(self, scale: Scale, area: QRectF) -> tuple[Tier, list[QRectF]] | None:
         """The annotations in view with their places, or None when they are too many to tell apart."""
         first, last = (
@@ -103,11 +99,9 @@ class BandRow:
         apart = np.maximum(lasting.ends - 1e-6, lasting.starts)  # rounding makes no overlap
         lanes[states] = np.minimum(lane_numbers(lasting.retimed(lasting.starts, apart)), _MOST_LANES - 1)
         height = (area.height() - 4) / (lanes.max(initial=0) + 1)
-        places = []
-        for (start, end, _), lane in zip(shown, lanes.tolist(), strict=True):
-            left = scale.x(start)
-            places.append(QRectF(left, area.top() + 2 + lane * height, scale.x(end) - left, height))
-        return shown, places
+        lefts, rights, tops = scale.x(shown.starts), scale.x(shown.ends), area.top() + 2 + lanes * height
+        boxes = zip(lefts.tolist(), tops.tolist(), (rights - lefts).tolist(), strict=True)
+        return shown, [QRectF(left, top, width, height) for left, top, width in boxes]
 
     def hit(self, scale: Scale, area: QRectF, position: QPointF) -> Hit | None:
         """A point wins over a state, and a state under the pointer over one whose edge is near."""
@@ -132,14 +126,11 @@ class BandRow:
             if start < end:
                 paint_state(painter, place, self.colour(label), label + " ✎" * bool(comment), scale.left)
         painter.setPen(theme.colour("text"))
-        limits = [place.left() for place in places[1:]] + [area.right()]
         for row in np.flatnonzero(shown.starts == shown.ends).tolist():
-            free = limits[row] - places[row].left() if self._clear_after(shown, row) else 0
+            limit = places[row + 1].left() if row + 1 < len(places) else area.right()
+            over_a_state = shown.ends[: row + 1].max() > shown.starts[row]
+            free = 0 if over_a_state else limit - places[row].left()
             paint_point(painter, places[row], self.colour(shown.labels[row]), shown.labels[row], free)
-
-    @staticmethod
-    def _clear_after(shown: Tier, row: int) -> bool:
-        return bool(shown.ends[: row + 1].max() <= shown.starts[row])
 
     def _paint_strip(self, painter: QPainter, scale: Scale, area: QRectF) -> None:
         """Each pixel takes the annotation at its middle, or else any that touches it."""
@@ -155,8 +146,10 @@ class BandRow:
 
     def _covering(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         last = np.searchsorted(self.tier.starts, ends, "right") - 1
-        rows = np.where(self.tier.ends[last] >= starts, last, self._reaching[last])
-        return np.where((last >= 0) & (self._reach[last] >= starts), rows, -1)
+        covered = (last >= 0) & (self._reach[last] >= starts)
+        # Where the last to start has ended, the one that reaches over it is the first to reach as far.
+        rows = np.where(self.tier.ends[last] >= starts, last, np.searchsorted(self._reach, self._reach[last]))
+        return np.where(covered, rows, -1)
 
     def paint_header(self, painter: QPainter, area: QRectF) -> None:
         painter.setPen(theme.colour("text" if self.editable else "muted"))
@@ -165,8 +158,9 @@ class BandRow:
 
 def paint_state(painter: QPainter, place: QRectF, colour: QColor, text: str, view_left: float) -> None:
     """Its text stays in view when its start is not."""
-    painter.fillRect(place.adjusted(0, 0, -1 if place.width() > 3 else max(1 - place.width(), 0), 0), colour)
-    if place.width() > 24 and place.height() > 12:
+    width = place.width()
+    painter.fillRect(place.adjusted(0, 0, -1 if width > 3 else max(1 - width, 0), 0), colour)
+    if width > 24 and place.height() > 12:
         painter.setPen(ink_on(colour))
         write(painter, place.adjusted(max(view_left - place.left(), 0) + 4, 0, -2, 0), text)
 

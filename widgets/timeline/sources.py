@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -72,13 +72,16 @@ class Sources(QObject):
         scheme = scheme_of(session.study)
         if session.trials and self._shown(("trials",), True):
             yield BandRow("trials", _trials(session), self._colouring(scheme, "trials"))
-        for name, entry in session.stream_entries.items():
+        for name in session.stream_entries:
             if self._shown(("stream", name), name == _first_stream(session)):
                 yield (
                     name,
                     session.streams[name],
-                    tuple(range(min(len(entry.channels), _MOST_CHANNELS_IN_A_ROW))),
+                    _together(session.streams[name]),
                 )
+        yield from ((stream.name, stream, _together(stream)) for stream in self.document.tracks("signal"))
+        for tier in self.document.tracks("tier"):
+            yield BandRow(tier.name, tier, self._colouring(scheme, tier.name, _EVENT_COLOURS))
         if has_events(session) and self._shown((EVENTS,), True):
             events = self._later((EVENTS,), lambda: _events(session))
             colour = self._colouring(scheme, EVENTS, _EVENT_COLOURS)
@@ -86,12 +89,7 @@ class Sources(QObject):
                 "eye events", Tier.of(EVENTS, []) if events is None else events, colour, fixations=True
             )
         yield from self._coded_rows(session, scheme)
-        for role in ("predicted gaze", "signal"):
-            for stream in self.document.tracks(role):
-                count = 2 if role == "predicted gaze" else min(len(stream.channels), _MOST_CHANNELS_IN_A_ROW)
-                yield stream.name, stream, tuple(range(count))
-        for tier in self.document.tracks("tier"):
-            yield BandRow(tier.name, tier, self._colouring(scheme, tier.name, _EVENT_COLOURS))
+        yield from ((stream.name, stream, (0, 1)) for stream in self.document.tracks("predicted gaze"))
         yield from self._chosen_channels(session)
         for name, tier_entry in session.tier_entries.items():
             if tier_entry.recorded and self._shown(("tier", name), _tier_shown_at_first(tier_entry)):
@@ -208,6 +206,7 @@ class Sources(QObject):
         listed = (fixed or {}) | {label.name: label.colour for label in scheme.labels_of(tier)}
         spare = [colour for colour in COLOURS if fixed or colour not in listed.values()] or list(COLOURS)
 
+        @lru_cache(maxsize=256)
         def colour(label: str) -> QColor:
             return QColor(listed.get(label) or given.setdefault(label, spare[len(given) % len(spare)]))
 
@@ -220,6 +219,11 @@ class Sources(QObject):
     def _on_edit(self, change: Change) -> None:
         if not only_coding(change):
             self._asked.clear()
+
+
+def _together(stream: Stream) -> tuple[int, ...]:
+    """The first few channels that can share an axis."""
+    return tuple(n for n, unit in enumerate(stream.units) if unit == stream.unit)[:_MOST_CHANNELS_IN_A_ROW]
 
 
 def _first_stream(session: Session) -> str:

@@ -69,7 +69,7 @@ def _sheet(path: Path, root: Element) -> Sheet:
     tiers = []
     for element in elements:
         rows = []
-        for annotation in element.findall("ANNOTATION/*"):
+        for annotation in (inner for outer in element for inner in outer):
             name = annotation.attrib["ANNOTATION_ID"]
             start, end = spans[name]
             end = start if name in points and end - start == 1 else end
@@ -92,20 +92,20 @@ def _spans(root: Element) -> tuple[dict[str, Span], int]:
     """Every annotation's milliseconds, and the number that had to be spread over their parent."""
     slots = {
         slot.attrib["TIME_SLOT_ID"]: float(slot.attrib["TIME_VALUE"])
-        for slot in root.findall("TIME_ORDER/TIME_SLOT")
+        for slot in root.iter("TIME_SLOT")
         if slot.get("TIME_VALUE")
     }
     timed, spans, guessed = set(slots), {}, 0
     for tier in sorted(root.findall("TIER"), key=lambda tier: _depth(root, tier)):
         aligned = {
             a.attrib["ANNOTATION_ID"]: (a.attrib["TIME_SLOT_REF1"], a.attrib["TIME_SLOT_REF2"])
-            for a in tier.findall("ANNOTATION/ALIGNABLE_ANNOTATION")
+            for a in tier.iter("ALIGNABLE_ANNOTATION")
         }
         _time_open_slots(dict(aligned.values()), slots)
         spans.update({name: (slots[first], slots[last]) for name, (first, last) in aligned.items()})
         guessed += sum(not timed.issuperset(ends) for ends in aligned.values())
         children: dict[str, list[Element]] = {}
-        for child in tier.findall("ANNOTATION/REF_ANNOTATION"):
+        for child in tier.iter("REF_ANNOTATION"):
             children.setdefault(child.attrib["ANNOTATION_REF"], []).append(child)
         for parent, family in children.items():
             start, end = spans[parent]
@@ -128,7 +128,7 @@ def _time_open_slots(following: dict[str, str], slots: dict[str, float]) -> None
     """Spread each chain of slots without a time evenly between the timed slots at its ends, as ELAN shows
     them.
     """
-    for first in [slot for slot in following if slot in slots]:
+    for first in [slot for slot, after in following.items() if after not in slots and slot in slots]:
         chain = [first, following[first]]
         while chain[-1] not in slots and len(chain) <= len(following):
             chain.append(following[chain[-1]])

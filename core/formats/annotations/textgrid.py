@@ -17,7 +17,8 @@ from gazekin.core.formats.text import read_text
 
 # To Praat a file is its quoted texts and free-standing numbers; all else, and anything after "!", is comment.
 # So one rule reads both forms, with the negative times and exponents that readers of lines get wrong.
-_VALUE = re.compile(r'"((?:[^"]|"")*+)"|(?<![^\s=])([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|!.*')
+_COMMENT = r'(?:[^"!\d.+\-\[]++|\[[^\]\n]*+\]?|!.*+)*+'
+_VALUE = re.compile(_COMMENT + r'(?:"((?:[^"]++|"")*+)"|([-+.\d][-+.\deE]*+)|"(?s:.*+)|\Z)')
 
 
 def recognises(candidate: Candidate) -> bool:
@@ -41,9 +42,8 @@ def read(path: Path) -> list[Sheet]:
 
 
 def _values(text: str) -> Iterator[str]:
-    for match in _VALUE.finditer(text):
-        if match[1] is not None or match[2]:
-            yield match[2] or match[1].replace('""', '"')
+    found = _VALUE.findall(text + " ")[:-2]  # the last two matches are the trailing space and the end
+    return iter([number or quoted.replace('""', '"') for quoted, number in found])
 
 
 def _tier(path: Path, values: Iterator[str]) -> Tier:

@@ -202,4 +202,4 @@ def test_the_tracks_of_the_shown_result(user, session, document):
     session.annotate("task", 0, 60, "a", coder="Bob")
     document.show_result(run_analysis(AGREEMENT, document.selection))
     titles = [row.title for row in user.canvas.rows]
-    assert titles[2:] == ["task (Ann)", "task (Bob)", "task: Ann ≠ Bob"]
+    assert titles == ["gaze", "task: Ann ≠ Bob", "eye events", "task (Ann)", "task (Bob)"]
