@@ -21,13 +21,18 @@ from gazekin.core.store.rois import add_roi
 from gazekin.core.store.study import Study
 
 
-def footage(path: Path, frames: int, keyframe_every: int, size: tuple[int, int] = (1920, 1080)) -> Path:
+def footage(
+    path: Path, frames: int, keyframe_every: int, size: tuple[int, int] = (1920, 1080), sway: float = 1
+) -> Path:
     """A camera swaying over a textured wall."""
     noise = np.random.default_rng(1).integers(0, 255, (size[1] // 12, size[0] // 12, 3), np.uint8)
     wall = cv2.resize(noise, (size[0] + 400, size[1] + 200), interpolation=cv2.INTER_CUBIC)
     with VideoWriter(path, size, preset="superfast", quality=24, keyframe_every=keyframe_every) as writer:
         for number in range(frames):
-            left, top = int(200 + 190 * np.sin(number / 31)), int(100 + 90 * np.sin(number / 17))
+            left, top = (
+                int(200 + 190 * sway * np.sin(number / 31)),
+                int(100 + 90 * sway * np.sin(number / 17)),
+            )
             writer.write(wall[top : top + size[1], left : left + size[0]])
     return path
 

@@ -20,6 +20,7 @@ PATIENCE_S = 1.0
 
 _WORKING_SIDE = 960  # pixels; frames are scaled down to this, unless the object would get too small
 _OBJECT_SIDE = 40
+_PIN_EVERY_S = 0.5  # so that a correction changes only the frames near it
 _TOLERANCE = 0.015  # of the object's size: how far the keyframes may stray from the track
 
 
@@ -87,6 +88,7 @@ def track_roi(
     move = tracking.moved_points if roi.kind == "polygon" else tracking.moved_box
     shapes = move(points * scale, track.motions) / scale
     needed = tracking.needed_keyframes(times[done], shapes, max(0.5, _TOLERANCE * side))
+    needed = np.union1d(needed, np.arange(0, len(done), max(1, round(_PIN_EVERY_S * video.rate))))
     keyframes = [Keyframe.of(times[done[row]], shapes[row], tracked=True) for row in needed]
     shown = float(times[done.min()]), float(ends[done.max()])
     hidden = (earlier, shown[0]) if backwards else (shown[1], later)

@@ -18,7 +18,7 @@ from gazekin.core.data.video_sound import Sound, SoundTrack
 from gazekin.core.errors import ReadError
 from gazekin.core.progress import Progress, portion, silent
 
-CACHE_BYTES = 160_000_000
+CACHE_BYTES = 130_000_000
 _SOUND_CHUNK = 60  # seconds decoded at a time
 _ROUNDING = 1e-6  # seconds; a frame's time still finds that frame after a trip through another clock
 
@@ -183,7 +183,9 @@ class Video:
         """How many frames would be decoded to get this one now."""
         part, within = self.locate(number)
         with self._lock:
-            return self._decoder_of(part).cost(within)
+            if self._decoder is not None and self._open_part == part:
+                return self._decoder.cost(within)
+        return self._files[part].cost(within)
 
     def frame(self, number: int, size: tuple[int, int] | None = None, pixels: str = "rgb24") -> np.ndarray:
         """A frame as height × width × 3 RGB bytes.

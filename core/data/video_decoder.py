@@ -59,9 +59,9 @@ class Decoder:
         """How many packets must be decoded to get a frame."""
         if number in self._cache:
             return 0
-        index = self._index
-        start = self._next_packet if self._can_continue(number) else index.keys[index.key_before(number)]
-        return max(1, int(index.packets[number] - start) + 1)
+        if self._can_continue(number):
+            return max(1, int(self._index.packets[number]) - self._next_packet + 1)
+        return self._index.cost(number)
 
     def picture(self, number: int) -> Any:
         """A frame as the codec delivers it."""

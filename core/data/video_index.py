@@ -49,6 +49,10 @@ class FileIndex:
         packets[self.frames[shown]] = shown
         return packets
 
+    def cost(self, frame: int) -> int:
+        """How many packets are decoded to reach a frame after a seek."""
+        return max(1, int(self.packets[frame] - self.keys[self.key_before(frame)]) + 1)
+
     def key_before(self, frame: int) -> int:
         """The position in `keys` from which decoding reaches a frame."""
         key = int(np.searchsorted(self.keys, self.packets[frame], side="right")) - 1

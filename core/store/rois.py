@@ -18,13 +18,17 @@ from gazekin.core.store.surfaces import gaze_video, mapped_time, on_stimulus, st
 
 @dataclass(frozen=True, kw_only=True)
 class RoiEntry(Entry):
-    """An ROI in the pixels of its parent: a stimulus, for every session that shows it, or one video."""
+    """An ROI in the pixels of its parent: a stimulus, for every session that shows it, or one video.
+
+    Its parent may also be one trial, for a region that depends on how the screen was laid out. It is then in
+    the pixels of the trial's stimulus.
+    """
 
     KIND = "roi"
     roi: Roi
 
 
-def rois_on(study: Study, picture: Stimulus | VideoEntry) -> list[RoiEntry]:
+def rois_on(study: Study, picture: Stimulus | VideoEntry | Trial) -> list[RoiEntry]:
     return study.entries(RoiEntry, None, picture.id)
 
 
@@ -100,7 +104,10 @@ def roi_presence(session: Session) -> dict[str, IntervalSet]:
 
 
 def _trial_rois(session: Session) -> Iterator[tuple[Trial, list[Roi]]]:
-    by_stimulus: dict[str, list[Roi]] = {}
-    for entry in session.study.entries(RoiEntry, ""):
-        by_stimulus.setdefault(entry.parent, []).append(entry.roi)
-    return ((trial, by_stimulus[trial.stimulus]) for trial in session.trials if trial.stimulus in by_stimulus)
+    """Each trial that has any, with its stimulus's ROIs and then its own."""
+    by_parent: dict[str, list[Roi]] = {}
+    for entry in [*session.study.entries(RoiEntry, ""), *session.entries(RoiEntry)]:
+        by_parent.setdefault(entry.parent, []).append(entry.roi)
+    for trial in session.trials:
+        if rois := [*by_parent.get(trial.stimulus, ()), *by_parent.get(trial.id, ())]:
+            yield trial, rois

@@ -12,6 +12,8 @@ from gazekin.core.store import files
 from gazekin.core.store.entries import Entry, Trial, VideoEntry
 from gazekin.core.store.session import Session
 
+_LIVE = "Live recording"  # its videos' roles were stated, not guessed from their names
+
 
 @dataclass(frozen=True, kw_only=True)
 class Surface(Entry):
@@ -42,10 +44,9 @@ def gaze_video(session: Session) -> VideoEntry | None:
     videos, device = session.entries(VideoEntry), session.gaze_device
     with_gaze = [video for video in videos if device and video.parent == device.id]
     ego = [video for video in [*with_gaze, *videos] if video.role == "ego"]
-    gaze = session.gaze
-    if not ego and len(videos) == 1 and gaze is not None and gaze.frame == "camera":
-        return videos[0]
-    return ego[0] if ego else None
+    if ego or len(videos) != 1 or session.device_of(videos[0]).format == _LIVE:
+        return ego[0] if ego else None
+    return videos[0] if session.gaze is not None and session.gaze.frame == "camera" else None
 
 
 def _video_of(session: Session, surface: Surface) -> VideoEntry | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 from gazekin.core.data.video import Video
 from gazekin.core.data.video_preview import Previewer
 from gazekin.core.errors import GazekinError
+from gazekin.widgets.player.heat import frame_saliency
 
 _SETTLE_S = 0.09  # how long the mouse must rest before a preview gives way to the exact frame
 _MOTION_FRAMES = 4  # the furthest back that a frame may lie and still show motion to the saliency model
@@ -35,6 +37,8 @@ class Delivery:
     saliency: np.ndarray | None = None
     preview: bool = False
     problem: str = ""
+    seconds: float = 0.0
+    """How long a preview took."""
 
 
 class FrameFeed(QObject):
@@ -80,14 +84,14 @@ class FrameFeed(QObject):
 
     def _decoded(self, request: Request) -> Delivery:
         if request.hurried and not self._reader.is_quick(request.number):
-            return Delivery(request, *self._reader.near(request.number, request.size), preview=True)
+            started = time.perf_counter()
+            number, pixels = self._reader.near(request.number, request.size)
+            return Delivery(request, number, pixels, preview=True, seconds=time.perf_counter() - started)
         pixels = self._reader.exact(request.number, request.size)
         saliency = self._saliency(request.number, pixels) if request.saliency else None
         return Delivery(request, request.number, pixels, saliency)
 
     def _saliency(self, number: int, pixels: np.ndarray) -> np.ndarray:
-        from gazekin.widgets.player.heat import frame_saliency
-
         last = self._last
         just_before = last is not None and 0 < number - last.number <= _MOTION_FRAMES
         return frame_saliency(pixels, last.pixels if last and just_before else None)

@@ -26,6 +26,11 @@ def heat_image(values: np.ndarray) -> QImage:
     return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
 
+def saliency_image(saliency: np.ndarray) -> QImage:
+    """Squared, as some saliency is everywhere and would veil the picture."""
+    return heat_image(saliency**2)
+
+
 def frame_saliency(bgra: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
     """The saliency of a frame as the player has it. The frame before adds flicker and motion."""
     import cv2

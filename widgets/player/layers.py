@@ -70,7 +70,8 @@ def stimulus_overlays(
     view, replay = GazeView(session, events, trial), "replay" in layers
     made = [overlays.strokes(*view.strokes(), replay)]
     if "rois" in layers:
-        shapes = [entry.roi for entry in rois_on(session.study, session.study.stimuli[trial.stimulus])]
+        owners = session.study.stimuli[trial.stimulus], trial
+        shapes = [entry.roi for owner in owners for entry in rois_on(session.study, owner)]
         made.append(overlays.rois(shapes, stimulus_px_per_deg(session, trial)))
     if "fixations" in layers:
         made.append(overlays.scanpath(view.scanpath(), replay))

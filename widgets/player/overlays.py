@@ -22,9 +22,10 @@ TRAIL_S = 0.5
 RECENT_S = 1.5
 """How long a fixation stays on a video after it ends. The head moves on, so an older one would mislead."""
 
-MOST_FIXATIONS = 80
-"""A longer scanpath is unreadable, and is shown in stretches of this many."""
+NUMBERED = 20
+"""A scanpath of up to this many fixations is numbered in full."""
 
+_FAINT = 100  # fixations drawn on either side of the present
 _FIXATION = "#1769C4"
 _SACCADE = "#FFD24A"
 _SURFACE = "#3DDC97"
@@ -54,37 +55,46 @@ def trail(view: GazeView) -> Overlay:
 
 
 def recent_fixations(path: Scanpath) -> Overlay:
-    """Numbered through the whole session."""
+    """Numbered through the whole session. Where numbers would overlap, the newest is shown."""
 
     def draw(canvas: Canvas, time: float) -> None:
         rows = np.arange(path.ends.searchsorted(time - RECENT_S), path.starts.searchsorted(time + _SLACK))
-        for row in rows[np.isfinite(path.xy[rows]).all(axis=1)]:
+        step, tagged = canvas.weight / canvas.scale, np.empty((0, 2))
+        for row in rows[np.isfinite(path.xy[rows]).all(axis=1)][::-1]:
             canvas.painter.setOpacity(1 - 0.8 * max(time - path.ends[row], 0) / RECENT_S)
             canvas.ring(path.xy[row], 3, _SACCADE, 1.5)
-            canvas.tag(
-                path.xy[row] + np.array([12, -12]) * canvas.weight / canvas.scale, str(path.numbers[row])
-            )
+            if not (np.abs(tagged - path.xy[row]) < (32 * step, 16 * step)).all(axis=1).any():
+                canvas.tag(path.xy[row] + (12 * step, -12 * step), str(path.numbers[row]))
+                tagged = np.vstack([tagged, path.xy[row]])
 
     return draw
 
 
 def scanpath(path: Scanpath, replay: bool) -> Overlay:
-    """A disc's area grows with the fixation's duration. A replay shows only what has happened so far."""
+    """A disc's area grows with the fixation's duration. A replay shows only what has happened so far.
+
+    A long scanpath would bury the picture, so only a stretch near the present is numbered, among faint dots.
+    """
 
     def draw(canvas: Canvas, time: float) -> None:
         begun = int(path.starts.searchsorted(time + _SLACK))
-        first = max(begun - 1, 0) // MOST_FIXATIONS * MOST_FIXATIONS
-        rows = np.arange(first, begun if replay else min(first + MOST_FIXATIONS, len(path.starts)))
-        canvas.line(path.xy[rows], SHADOW, 3.5)
+        count = begun if replay else len(path.starts)
+        last = count if count <= NUMBERED else min(max(begun, NUMBERED // 2), count)
+        rows = np.arange(0 if count <= NUMBERED else max(last - NUMBERED // 2, 0), last)
+        if len(rows) < count:
+            others = path.xy[max(begun - _FAINT, 0) : min(begun + _FAINT, count)]
+            canvas.line(others, faded(_FIXATION, 0.22), 1)
+            canvas.painter.setPen(canvas.pen(faded(_FIXATION, 0.7), 5))
+            canvas.painter.drawPoints(QPolygonF(canvas.points(others[np.isfinite(others).all(axis=1)])))
+        canvas.line(path.xy[rows], SHADOW, 3.2)
         canvas.line(path.xy[rows], _SACCADE, 1.8)
         rows = rows[np.isfinite(path.xy[rows]).all(axis=1)]
         for row in sorted(rows, key=lambda row: row == begun - 1):
             now = row == begun - 1 and time < path.ends[row]
             seconds = (min(path.ends[row], time) if replay else path.ends[row]) - path.starts[row]
-            radius = float(np.clip(24 * np.sqrt(max(seconds, 0)), 8, 26))
-            canvas.disc(
-                path.xy[row], radius, faded(colours.GAZE if now else _FIXATION, 0.8), str(path.numbers[row])
-            )
+            radius = float(np.clip(20 * np.sqrt(max(seconds, 0)), 8, 22))
+            fill = faded(colours.GAZE if now else _FIXATION, 0.75)
+            canvas.disc(path.xy[row], radius, fill, str(path.numbers[row]))
 
     return draw
 

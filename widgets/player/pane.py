@@ -165,6 +165,7 @@ class PlayerPane(Pane):
             self.field.picture_size, self._in_degrees = field
             size = "degrees" if self._in_degrees else "{:.0f} × {:.0f} px".format(*field[0])
             self.field.caption = f"gaze in {size}  ·  no egovideo or stimulus"
+            self.field.caption += "  ·  simulated" if session and session.simulated else ""
         views = [view for view in (*self.videos, self.stimulus, self.field) if view]
         if self.roi_bar.tool.view not in views:
             self.roi_bar.tool.view = None

@@ -46,7 +46,7 @@ def picture_menu(document: Document, stage: Stage, view: PictureView) -> QMenu:
     if len(stage.views) > 1:
         add("Show only this", show_alone, stage.solo is view)
     if source and isinstance(video := source.picture, VideoEntry):
-        add("Gaze is in this video's pixels", lambda ego: set_role(video, ego), video.role == "ego")
+        add("This is the egovideo", lambda ego: set_role(video, ego), video.role == "ego")
     if session and source and (trial := source.trial) and surface_of(session, trial):
         add("Remove this mapping", lambda: remove_mapping(trial))
     return menu

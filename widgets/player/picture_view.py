@@ -142,7 +142,7 @@ class PictureView(QWidget):
     def _paint_caption(self, painter: QPainter, area: QRectF) -> None:
         text = self.caption + (f"  ·  {self.zoom:.1f}×" if self.zoom > 1 else "")
         painter.setPen(theme.colour("muted"))
-        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.width() - 8)
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width() - 8)
         strip = QRectF(0, area.bottom(), self.width(), _CAPTION_HEIGHT)
         painter.drawText(strip, Qt.AlignmentFlag.AlignCenter, text)
 

@@ -21,7 +21,7 @@ from gazekin.core.store.surfaces import on_stimulus, stimulus_size, surface_of
 from gazekin.widgets.document import Document
 from gazekin.widgets.player import overlays
 from gazekin.widgets.player.canvas import Canvas, as_image
-from gazekin.widgets.player.heat import heat_image
+from gazekin.widgets.player.heat import heat_image, saliency_image
 from gazekin.widgets.player.layers import stimulus_overlays
 from gazekin.widgets.player.picture_view import PictureView, Source
 
@@ -90,7 +90,7 @@ class StimulusView(PictureView):
             self._fetch(
                 "saliency",
                 stimulus,
-                lambda _: heat_image(saliency_of(DEFAULT_MODEL, study.picture(stimulus)).map),
+                lambda _: saliency_image(saliency_of(DEFAULT_MODEL, study.picture(stimulus)).map),
             )
 
     def _fetch(self, name: str, key: Hashable, work: Callable[[Progress], Any]) -> None:
@@ -118,7 +118,7 @@ class StimulusView(PictureView):
         self.image = picture if isinstance(picture, QImage) else None
         self.message = str(picture) if isinstance(picture, GazekinError) else ""
         self.extent = self._screen(trial)
-        details, self.overlays = [stimulus.name, trial.condition], []
+        details, self.overlays = [stimulus.name, trial.condition, "simulated" * session.simulated], []
         if "saliency" in self._layers and isinstance(saliency := self._loaded.get("saliency"), QImage):
             self.overlays.append(overlays.layer(saliency))
             details.append("Itti-Koch saliency")
@@ -126,7 +126,7 @@ class StimulusView(PictureView):
             self.overlays.append(overlays.layer(heat[0]))
             details.append(f"heat map of {heat[1]} sessions" if heat[1] > 1 else "heat map of this session")
         if surface := surface_of(session, trial):
-            details.append(f"{surface.mapped_share:.0%} of frames mapped")
+            details.insert(1, f"{surface.mapped_share:.0%} mapped")
         self.overlays += stimulus_overlays(session, trial, self._layers, self._events, self._predicted)
         self.caption = "  ·  ".join(filter(None, details))
         self.rescaled.emit()

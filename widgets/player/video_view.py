@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import time as wall
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from PySide6.QtCore import Signal
 
 from gazekin.core.data.video import Video
-from gazekin.core.data.video_preview import build_proxy, proxy_helps
+from gazekin.core.data.video_preview import BUDGET_S, build_proxy, has_sparse_keyframes
 from gazekin.core.errors import GazekinError
 from gazekin.core.progress import Progress
 from gazekin.core.store.entries import VideoEntry
 from gazekin.widgets.document import Document
 from gazekin.widgets.player.canvas import Canvas, as_image
 from gazekin.widgets.player.feed import Delivery, FrameFeed, Request
-from gazekin.widgets.player.heat import heat_image
+from gazekin.widgets.player.heat import saliency_image
 from gazekin.widgets.player.picture_view import PictureView, Source
 
 _SCRUBBING_S = 0.25  # seeks closer together than this come from a drag
+_LATE_PREVIEWS = 8  # in a row, before even keyframes count as too slow
+_STEP_S = 0.05
 _FAST_RATE = 2.0
 
 
@@ -37,10 +41,10 @@ class VideoView(PictureView):
         self._document = document
         self._wanted: Request | None = None
         self._delivery: Delivery | None = None
-        self._seeks = (0.0, 0.0)
+        self._seeks: deque[tuple[float, float]] = deque(maxlen=4)  # when, and to what session time
         name = f"{entry.parts[0].fingerprint}-{len(video)}.mp4"
         self._proxy_path = document.study.path / "cache" / "proxies" / name
-        self._proxy_considered = False
+        self._proxy_considered, self._late = False, 0
         self._feed = FrameFeed(video, self._proxy_path, self)
         self._feed.delivered.connect(self._take)
         document.clock.jumped.connect(self._note_seek)
@@ -70,22 +74,24 @@ class VideoView(PictureView):
             return
         scale = min(1.0, self.scale * self.devicePixelRatioF())
         width, height = (max(2, round(side * scale)) for side in self.video.size)
-        request, before = Request(number, (width, height), self.with_saliency), self._wanted
-        if request != before:
+        request = Request(number, (width, height), self.with_saliency)
+        if request != self._wanted:
             self._wanted = request
-            stepping = before is not None and abs(number - before.number) <= 2
-            self._feed.request(replace(request, hurried=self._hurried() and not stepping))
+            self._feed.request(replace(request, hurried=self._hurried()))
 
     def draw_saliency(self, canvas: Canvas, time: float) -> None:
         if self._delivery and self._delivery.saliency is not None:
-            canvas.painter.drawImage(canvas.picture_rect, heat_image(self._delivery.saliency))
+            canvas.painter.drawImage(canvas.picture_rect, saliency_image(self._delivery.saliency))
 
     def _hurried(self) -> bool:
-        clock = self._document.clock
-        return wall.monotonic() - self._seeks[0] < _SCRUBBING_S or (clock.playing and clock.rate > _FAST_RATE)
+        """Playing fast, or being dragged. A held arrow key moves by single frames, and gets each exactly."""
+        clock, step = self._document.clock, max(1.5 / self.video.rate, _STEP_S)
+        recent = [time for when, time in self._seeks if wall.monotonic() - when < _SCRUBBING_S]
+        dragged = any(abs(second - first) > step for first, second in pairwise(recent))
+        return dragged or (clock.playing and clock.rate > _FAST_RATE)
 
-    def _note_seek(self) -> None:
-        self._seeks = self._seeks[1], wall.monotonic()
+    def _note_seek(self, time: float) -> None:
+        self._seeks.append((wall.monotonic(), time))
 
     def _refresh(self) -> None:
         if self._wanted:
@@ -94,7 +100,7 @@ class VideoView(PictureView):
     def _show_gap(self, time: float) -> None:
         times, ends = self.video.times, self.video.ends
         self._wanted = self._delivery = self.number = self.image = None
-        self.time, self.caption = time, f"{self.name}  ·  no frame"
+        self.time, self.caption = time, f"no frame  ·  {self.name}"
         if time < times[0]:
             self.message = f"The video starts at {times[0]:.2f} s"
         elif time >= times[-1]:
@@ -110,12 +116,14 @@ class VideoView(PictureView):
         self._delivery, self.number, self.message = delivery, delivery.number, delivery.problem
         self.image = None if delivery.pixels is None else as_image(delivery.pixels)
         self.time = float(self.video.times[delivery.number])
-        self.caption = f"{self.name}  ·  frame {delivery.number} / {len(self.video) - 1}"
+        self.caption = f"frame {delivery.number} / {len(self.video) - 1}  ·  {self.name}"
         self.update()
         self.shown.emit()
         if delivery.preview and not self._proxy_considered:
-            self._proxy_considered = True
-            self._start_proxy()
+            self._late = self._late + 1 if delivery.seconds > 1.3 * BUDGET_S else 0
+            if self._late > _LATE_PREVIEWS or has_sparse_keyframes(self.video):
+                self._proxy_considered = True
+                self._start_proxy()
 
     def _start_proxy(self) -> None:
         """Scrubbing has outrun the decoder. Without a proxy it still works, so a failure is not reported."""
@@ -125,7 +133,7 @@ class VideoView(PictureView):
             with suppress(OSError, GazekinError):
                 build_proxy(video, study.cache_folder("proxies") / path.name, progress)
 
-        if proxy_helps(video) and not path.exists() and not any(job.key == path for job in jobs.running):
+        if not path.exists() and not any(job.key == path for job in jobs.running):
             jobs.start("Preparing for smooth scrubbing", build, key=path)
 
 
