@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSplitter, QVBoxLayout, QWidget
 
 from gazekin.core import colours
 from gazekin.core.analyses import detection, fixations, gaze_signal
@@ -42,7 +42,8 @@ class EventsPane(Pane):
         self.summary = controls.label(look="muted", wrap=True)
         self.form = ParameterForm(Detector, document)
         for editor in self.form.editors.values():
-            editor.setMaximumWidth(120)
+            if not isinstance(editor, QCheckBox):
+                editor.setMaximumWidth(120)
         self.form.changed.connect(self._tuned)
         self._save = QTimer(self, singleShot=True, interval=_SAVE_AFTER_MS)
         self._save.timeout.connect(self._keep_settings)

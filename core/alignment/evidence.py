@@ -94,8 +94,11 @@ def turning_of(session: Session, device: Device, progress: Progress = silent) ->
 
 def head_speed(session: Session, device: Device) -> tuple[np.ndarray, np.ndarray] | None:
     """Times and deg/s, to plot: by a device's sensor, or else by the counter-rotation of its eyes."""
+    from scipy.ndimage import median_filter
+
     if sensed := sensed_on(session, device):
-        return sensed[0].times, np.linalg.norm(sensed[0].rates, axis=1)
+        speed = np.linalg.norm(sensed[0].rates, axis=1)  # a marker that flickers gives spikes
+        return sensed[0].times, np.where(np.isnan(speed), np.nan, median_filter(np.nan_to_num(speed), 9))
     if (gaze := session.gaze) and device == session.gaze_device and head_turning.is_worn(session):
         with suppress(NoMatch):
             return slow_eye_speed(gaze.times, rough_degrees(session))

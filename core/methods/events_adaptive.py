@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -89,12 +89,14 @@ def detect_adaptive(
     position, missing, nearest = _on_even_grid(times, points, valid, period)
     loss = _long_runs(missing, thresholds.max_dropout / period)
     trace = _measure(position, missing, period)
-    labels = _label_saccades(trace, loss, thresholds)
+    labels, too_small = _label_saccades(trace, loss, thresholds)
     _label_loss(labels, trace, loss)
     _absorb_scraps(labels, thresholds.min_fixation / period)
     allowed = np.zeros(len(labels))
     allowed[nearest] = 0.0 if slip is None else slip
-    _label_pursuit(labels, trace, thresholds.min_pursuit_speed, allowed)
+    # A saccade that was too small to count is still a jump, and must not pass for drift.
+    drifting = replace(trace, position=trace.position - np.cumsum(trace.velocity * too_small) * period)
+    _label_pursuit(labels, drifting, thresholds.min_pursuit_speed, allowed)
 
     labels = labels[nearest]
     gaps = gaps_after(times, period)
@@ -174,19 +176,22 @@ def _local_median(values: np.ndarray, missing: np.ndarray, period: float) -> np.
     return np.interp(np.arange(len(values)), blocks[:, size // 2], median_filter(medians, 3, mode="mirror"))
 
 
-def _label_saccades(trace: _Trace, loss: np.ndarray, thresholds: Thresholds) -> np.ndarray:
+def _label_saccades(trace: _Trace, loss: np.ndarray, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray]:
+    """Labels, and a mask of the real jumps that are under the least amplitude."""
     count = len(loss)
     labels = np.full(count, FIXATION, np.int8)
     peaks = _speed_peaks(trace, loss, thresholds)
     first, stop = _saccade_bounds(trace, peaks)
-    needed = np.maximum(thresholds.min_saccade_amplitude, STEP_FACTOR * trace.step_noise[peaks])
-    real = _displacement(trace, first, stop) > needed
+    size = _displacement(trace, first, stop)
+    beyond_noise = size > STEP_FACTOR * trace.step_noise[peaks]
+    real = beyond_noise & (size > thresholds.min_saccade_amplitude)
+    too_small = cover(first[beyond_noise & ~real], stop[beyond_noise & ~real], count)
     peaks, first, stop = peaks[real], first[real], stop[real]
     main = ~_is_wobble(trace, peaks, first, stop)
     first, stop = first[main], stop[main]
     labels[cover(stop, _settled(trace, stop), count)] = PSO
     labels[cover(first, stop, count)] = SACCADE
-    return labels
+    return labels, too_small
 
 
 def _speed_peaks(trace: _Trace, loss: np.ndarray, thresholds: Thresholds) -> np.ndarray:
