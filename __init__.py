@@ -28,10 +28,13 @@ _HOMES = {
     "Tier": "core.data.tier",
     "Video": "core.data.video",
     "build_demo": "core.demo",
+    "events_of": "core.analyses.fixations",
+    "fixations_of": "core.analyses.fixations",
     "keep": "core.analyses.kept",
     "read": "core.scripting",
     "results": "core.scripting",
     "run": "core.scripting",
+    "synchronise": "core.alignment.edits",
 }
 _FOLDERS = ("app", "core", "widgets")
 

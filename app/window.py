@@ -99,6 +99,10 @@ class MainWindow(QMainWindow):
             self.import_paths(dropped_paths(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.document.occupied:
+            self.show_problem(self.document.occupied)
+            event.ignore()
+            return
         controls.settings().setValue("geometry", self.saveGeometry())
         self.docks.shut_down()
         self.document.close()

@@ -14,4 +14,4 @@ mkdir "$named/gazekin"
 cp -r __init__.py app core widgets "$named/gazekin"
 cd "$named"
 "$tools/mypy" --config-file "$root/pyproject.toml" --cache-dir "$root/.mypy_cache" gazekin
-PYTHONPATH=$named "$tools/lint-imports" --config "$root/pyproject.toml" --no-cache
+PYTHONPATH=$named "$tools/lint-imports" --no-cache "$root/pyproject.toml"

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,62 @@ def show_pane(qtbot, document):
         pane.shut_down()
         pane.close()
         pane.deleteLater()
+
+
+@pytest.fixture(scope="session")
+def _demo_folder(tmp_path_factory):
+    from gazekin.core.demo import build_demo
+
+    made = build_demo(tmp_path_factory.mktemp("demo") / "demo", small=True)
+    made.close()
+    return made.path
+
+
+@pytest.fixture
+def demo(_demo_folder, tmp_path):
+    """A copy of the small demo study."""
+    from gazekin.core.store.study import Study
+
+    made = Study(shutil.copytree(_demo_folder, tmp_path / "demo"))
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def gazekin_command(capsys):
+    """`gazekin_command("info", path)` runs the command line, and returns its exit code, output and errors."""
+    from gazekin.app.cli import main
+
+    def run(*words):
+        capsys.readouterr()
+        code = main([str(word) for word in words])
+        return (code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def open_window(qtbot, tmp_path, monkeypatch):
+    """`open_window(study)` shows the main window at 1366 × 768, with settings of its own, once it has settled."""
+    from gazekin.app.window import MainWindow
+    from gazekin.widgets import theme
+
+    monkeypatch.setenv("GAZEKIN_HOME", str(tmp_path / "home"))
+    windows = []
+
+    def show(study, workspace="Review"):
+        if not windows:
+            theme.apply("dark")
+        window = MainWindow(study, workspace)
+        windows.append(window)
+        window.resize(1366, 768)
+        with qtbot.waitExposed(window):
+            window.show()
+        window.activateWindow()
+        window.settle()
+        return window
+
+    yield show
+    for window in windows:
+        window.close()
+        window.deleteLater()

@@ -53,6 +53,8 @@ class Document(QObject):
         """The result on show, whose tracks the player, 3D view and timeline draw."""
         self.joints: tuple[str, ...] = ()
         """The joints that were clicked in the 3D view."""
+        self.occupied = ""
+        """Why this study must stay open, such as a recording under way."""
         self.jobs.failed.connect(self.failed)
         self._noticed.connect(self._follow)
         self._watch = QTimer(self, interval=_REFRESH_MS)
@@ -61,6 +63,8 @@ class Document(QObject):
         self.open(study)
 
     def open(self, study: Study) -> None:
+        if self.occupied:
+            raise GazekinError(self.occupied)
         self._let_go()
         self.study = study
         study.listeners.append(self._notice)

@@ -110,6 +110,8 @@ class Jobs(QObject):
                 sys.excepthook(type(error), error, error.__traceback__)
             elif job.done:
                 job.done(future.result())
+        except GazekinError as refusal:
+            self._show(refusal)
         finally:
             self.running.remove(job)
             if job.ended:

@@ -64,8 +64,10 @@ class Parameter:
     def _one(self, value: Any) -> Any:
         plain = str(value) if self.type is str else value.item() if hasattr(value, "item") else value
         try:
+            if isinstance(plain, str) and self.type in (int, float):
+                plain = float(plain.replace(",", "."))
             value = msgspec.convert(plain, self.type, strict=False)
-        except msgspec.ValidationError:
+        except (ValueError, msgspec.ValidationError):
             kind = {bool: "true or false", int: "a whole number", float: "a number"}[self.type]
             raise self._refusal(value, kind) from None
         if self.choices and value not in self.choices:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -85,31 +85,37 @@ def run_analysis(
     )
 
 
-def _outcomes(step: Any, parts: list[Part], executor: Executor | None, progress: Progress) -> Any:
-    with ExitStack() as stack:
-        done, started = 0, time.monotonic()
-        while executor is None and done < len(parts):
-            part, stage = parts[done], portion(progress, done / len(parts), (done + 1) / len(parts))
-            stage(0, part.session.name)
-            yield part, step(part, progress=stage)
-            done += 1
-            if done == 1:
-                started = time.monotonic()  # the first step also paid for importing libraries
-            elif (time.monotonic() - started) / (done - 1) * (len(parts) - done) > _WORTH_PROCESSES_S:
-                executor = _processes(stack) if len(parts) - done > 1 else None
-        if executor is not None:
-            yield from _spread(step, parts[done:], executor, portion(progress, done / max(len(parts), 1), 1))
+def _outcomes(
+    step: Any, parts: list[Part], executor: Executor | None, progress: Progress
+) -> Generator[tuple[Part, Outcome]]:
+    if executor is not None:
+        yield from _spread(step, parts, executor, progress)
+        return
+    started = 0.0
+    for done, part in enumerate(parts):
+        left = len(parts) - done
+        if done > 1 and left > 1 and (time.monotonic() - started) / (done - 1) * left > _WORTH_PROCESSES_S:
+            with process_pool() as pool:
+                yield from _spread(step, parts[done:], pool, portion(progress, done / len(parts), 1))
+            return
+        stage = portion(progress, done / len(parts), (done + 1) / len(parts))
+        stage(0, part.session.name)
+        yield part, step(part, progress=stage)
+        started = started or time.monotonic()  # the first step also paid for importing libraries
 
 
-def _processes(stack: ExitStack) -> Executor | None:
-    """loky's workers do not import the user's script again, so it needs no `__main__` guard."""
+@contextmanager
+def process_pool() -> Iterator[Executor]:
+    """One process a core. loky's do not import the user's script again, so it needs no `__main__` guard."""
     import loky
 
-    if (cores := loky.cpu_count()) < 2:
-        return None
-    pool = loky.ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-    stack.callback(pool.shutdown, wait=True, kill_workers=True)
-    return pool
+    pool = loky.ProcessPoolExecutor(
+        loky.cpu_count(), env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _spread(

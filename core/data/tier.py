@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -76,11 +76,22 @@ class Tier:
             self.name, coder=self.coder, **{key: column[rows] for key, column in self._columns().items()}
         )
 
-    def with_rows(self, other: Tier) -> Tier:
-        """This tier with another's rows put in their places."""
-        places, theirs = np.searchsorted(self.starts, other.starts, side="right"), other._columns()
-        joined = {key: np.insert(mine, places, theirs[key], axis=0) for key, mine in self._columns().items()}
-        return Tier(self.name, coder=self.coder, **joined)
+    def patched(self, dropped: Iterable[int], added: Tier) -> Tier:
+        """Without a few of its rows, and with a few others in their places. Each column is copied once."""
+        places = np.searchsorted(self.starts, added.starts, side="right").tolist()
+        insertions = [(place, False, row) for row, place in enumerate(places)]
+        pieces, reached = [], 0
+        for place, is_dropped, row in sorted([*insertions, *((row, True, 0) for row in set(dropped))]):
+            pieces.append((self, slice(reached, place)))
+            if not is_dropped:
+                pieces.append((added, slice(row, row + 1)))
+            reached = place + is_dropped
+        pieces.append((self, slice(reached, None)))
+        columns = {
+            key: np.concatenate([getattr(tier, key)[rows] for tier, rows in pieces])
+            for key in self._columns()
+        }
+        return Tier(self.name, coder=self.coder, **columns)
 
     def retimed(self, starts: np.ndarray, ends: np.ndarray) -> Tier:
         return replace(self, starts=starts, ends=ends)

@@ -64,7 +64,7 @@ def _columns(entry: TierEntry, rows: Sequence[Annotation]) -> Tier:
 
 def _patched(tier: Tier, entry: TierEntry, steps: list[Step]) -> Tier:
     """Safe to repeat: a row that the tier has already is taken out before it is put in."""
-    keep = np.ones(len(tier), bool)
+    dropped: list[int] = []
     latest: dict[str, Annotation] = {}
     for step in steps:
         for row, is_new in zip(step, (False, True), strict=True):
@@ -74,9 +74,8 @@ def _patched(tier: Tier, entry: TierEntry, steps: list[Step]) -> Tier:
             alike = slice(
                 *(np.searchsorted(tier.starts, annotation.start, side) for side in ("left", "right"))
             )
-            keep[alike] &= tier.ids[alike] != row.id
+            dropped += (alike.start + np.flatnonzero(tier.ids[alike] == row.id)).tolist()
             latest.pop(row.id, None)
             if is_new:
                 latest[row.id] = annotation
-    tier = tier if keep.all() else tier.rows(keep)
-    return tier.with_rows(_columns(entry, list(latest.values()))) if latest else tier
+    return tier.patched(dropped, _columns(entry, list(latest.values()))) if dropped or latest else tier

@@ -51,7 +51,7 @@ def fill(draft: Draft) -> None:
         if not len(each["time_stamps"]):
             draft.warnings.append(f"The stream '{name}' has no samples.")
         elif not _is_markers(each["info"]):
-            _add_samples(draft, name, each)
+            add_samples(draft, name, each)
     for name, each in zip(names, loaded, strict=True):
         if _is_markers(each["info"]):
             labels = [" ".join(map(str, row)) for row in each["time_series"]]
@@ -159,7 +159,7 @@ def _channels(info: dict[str, Any], count: int) -> list[Channel]:
     ]
 
 
-def _add_samples(draft: Draft, name: str, loaded: dict[str, Any]) -> None:
+def add_samples(draft: Draft, name: str, loaded: dict[str, Any]) -> None:
     values, kind = loaded["time_series"], _text(loaded["info"], "type").lower()
     channels = _channels(loaded["info"], values.shape[1])
     # Samples arrive in their true order even when their stamps jitter past each other.
