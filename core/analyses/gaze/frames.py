@@ -137,7 +137,7 @@ def _combine(
             f"{even} of {len(done)} sessions are sampled at {parameters.rate:g} Hz, not at video frames."
         )
     empty = {
-        name: "" if column.dtype == object else np.float32("nan")
+        name: np.float32("nan") if column.dtype.kind == "f" else None
         for _, columns in sorted(done, key=lambda pair: "frame" not in pair[1])
         for name, column in columns.items()
     }
