@@ -90,6 +90,7 @@ def combine(done: Done, parameters: PaperParameters, progress: Progress) -> Iter
     joints = [(part, each.joints) for part, each in done]
     lags = [(part, each.lags) for part, each in done if not isinstance(each.lags, str)]
     findings = [*_model_findings(scores, parameters.rate), *_sweep_findings(joints, lags)]
+    yield Note(" ".join(f"{what}: {ours}; the paper has {paper}." for what, paper, ours in findings[:2]))
     yield Table(
         "paper_and_ours",
         dict(zip(("finding", "paper", "ours"), zip(*findings, strict=True), strict=True)),

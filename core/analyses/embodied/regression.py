@@ -175,13 +175,13 @@ def over_the_rollahead(scores: np.ndarray, horizons_s: np.ndarray) -> np.ndarray
 def _notes(done: Done, known: Scored) -> Iterator[Note]:
     first = [(part, {model: scores[0] for model, scores in own.items()}) for part, own in known]
     means = {model: summary(first, model)[0][BOTH] for model in keys_of(first)}
-    for model in ("extended", "exo"):
-        if model in means:
-            yield Note(
-                f"From the body alone, {MODEL_LABELS[model]} is off by {means[model][AAE]:.1f}° on held-out frames "
-                f"(R² {means[model][R2]:.2f}). The training mean is off by {means['mean'][AAE]:.1f}° "
-                f"(R² {means['mean'][R2]:.2f})."
-            )
+    if "exo" in means or "extended" in means:
+        errors = [
+            f"{MODEL_LABELS[model]} {means[model][AAE]:.1f}° (R² {means[model][R2]:z.2f})"
+            for model in ("extended", "exo", "mean")
+            if model in means
+        ]
+        yield Note(f"Held-out error from the body alone: {', '.join(errors)}.")
     for part, scores in done:
         for model, folds in scores.unstable.items():
             numbers = ", ".join(str(fold + 1) for fold in folds)
@@ -229,8 +229,8 @@ def _session_tables(done: Done, rate_hz: float) -> Iterator[Item]:
     for part, scores in done:
         if scores.joint_gains:
             names = skeleton_names(part.session, list(scores.joint_gains))
-            weights = {name: lost for name, (lost, _) in zip(names, scores.joint_gains.values(), strict=True)}
-            yield JointWeights(part.session.name, "Held-out R² lost without the joint", weights)
+            weights = dict(zip(names, (sum(pair) / 2 for pair in scores.joint_gains.values()), strict=True))
+            yield JointWeights(part.session.name, "Held-out R² that the joint brings", weights)
         for joint, (lost, alone) in scores.joint_gains.items():
             joints.append(
                 {

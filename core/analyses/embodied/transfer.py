@@ -111,8 +111,8 @@ def leave_one_subject_out(
 def _subject_report(scored: list[tuple[Part, dict[str, np.ndarray]]]) -> Iterator[Item]:
     ours, mean = (summary(scored, model)[0][BOTH] for model in ("extended", "mean"))
     yield Note(
-        f"On a subject it has never seen, the extended model is off by {ours[AAE]:.1f}° (R² {ours[R2]:.2f}). "
-        f"The other subjects' mean gaze is off by {mean[AAE]:.1f}° (R² {mean[R2]:.2f})."
+        f"On a subject it has never seen, the extended model is off by {ours[AAE]:.1f}° (R² {ours[R2]:z.2f}). "
+        f"The other subjects' mean gaze is off by {mean[AAE]:.1f}° (R² {mean[R2]:z.2f})."
     )
     subjects = by_subject((part, list(own.values())) for part, own in scored)
     plots = []

@@ -72,13 +72,11 @@ def with_latencies(frames: Frames, folds: Sequence[Fold], settings: Settings, *,
 
 
 def _best_lag(own: Moments, design: Design) -> int:
-    def explained(lag: int) -> float:
-        columns = design.columns(0, [lag])
-        with_gaze = own.correlation[columns, design.width :]
-        system = own.correlation[np.ix_(columns, columns)] + 1e-3 * np.eye(len(columns))
-        return float(np.sum(with_gaze * np.linalg.solve(system, with_gaze)))
-
-    return max(design.blocks[0].lags, key=explained)
+    lags = design.blocks[0].lags
+    columns = design.columns(0).reshape(len(lags), -1)
+    with_gaze = own.correlation[columns, design.width :]
+    systems = own.correlation[columns[:, :, None], columns[:, None]] + 1e-3 * np.eye(columns.shape[1])
+    return lags[np.argmax(np.sum(with_gaze * np.linalg.solve(systems, with_gaze), axis=(1, 2)))]
 
 
 def arm_channels(frames: Frames, side: str) -> list[int]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazekin.core.errors import MissingData
 from gazekin.core.methods.regression.channels import Channel, by_joint, head_angles
 from gazekin.core.methods.regression.frames import Frames, held, running_mean, shifted, velocity
 
@@ -56,6 +57,8 @@ def describe(frames: Frames) -> Description:
         columns |= _limb(
             frames, [i for i in places if i not in walking] or [i for i in own if i not in places]
         )
+    if not columns:
+        raise MissingData("The extended model needs an angle or a position, and the chosen joints have none.")
     layout = tuple(sorted(columns))
     values = np.nan_to_num(np.stack([columns[feature] for feature in layout], axis=1, dtype=np.float32))
     values[~frames.has_body] = np.nan

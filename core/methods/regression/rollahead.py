@@ -67,7 +67,7 @@ def roll_ahead(matrix: np.ndarray, states: np.ndarray, drive: np.ndarray, steps:
     free[:2, 1:] = drive
     power, reach = matrix, 1
     # Each pass doubles how far back the drive has been summed.
-    while reach < frames and np.abs(power).max() > 1e-17:
+    while reach < frames and np.abs(power).max() > 1e-14:
         free[:, reach:] += power @ free[:, :-reach]
         power, reach = power @ power, 2 * reach
     first_errors = states - free[:, :-1]

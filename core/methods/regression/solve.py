@@ -10,10 +10,12 @@ import numpy as np
 
 from gazekin.core.errors import MissingData
 from gazekin.core.methods.regression.design import Design, Moments, moments
-from gazekin.core.methods.regression.folds import Fold, inner_folds
+from gazekin.core.methods.regression.folds import INNER_FOLDS, Fold, inner_folds
 
 PENALTIES = (1e-6, 1e-4, 1e-3, 1e-2, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
 """Added to the diagonal of the inputs' correlation matrix."""
+
+FEW_PENALTIES = (30.0, 1.0, 0.03, 1e-4)
 
 LEAST_PENALTY = 1e-8
 """What a Cholesky factor needs on dependent channels."""
@@ -62,22 +64,38 @@ class Trainer:
             return moore_penrose(self.moments, self.design, chosen)
         if self.design.free[chosen].all() or not self._validation:
             return self.fit_with(chosen, LEAST_PENALTY if self.design.free[chosen].all() else 1.0)[0]
-        errors = np.mean([self._errors(chosen, *each) for each in self._validation], axis=0)
-        best = int(np.argmin(errors.sum(axis=1)))
+        errors = np.array([self._errors(chosen, *each) for each in self._validation])
+        best = _surest(errors.sum(axis=2))
         (fit,) = self.fit_with(chosen, PENALTIES[best])
-        return Fit(fit.weights, fit.intercept, fit.penalty, np.sqrt(errors[best]))
+        return Fit(fit.weights, fit.intercept, fit.penalty, np.sqrt(errors[:, best].mean(axis=0)))
 
     def fit_with(self, columns: np.ndarray, penalty: float, sizes: Sequence[int] = ()) -> list[Fit]:
         """Fits at a given penalty, on the first so many columns for each of `sizes`, from one factorisation."""
-        from scipy.linalg.lapack import dtrtrs
-
         system, right = _system(self.moments, self.design, columns)
-        factor = _factor(system, np.where(self.design.free[columns], 0, penalty))
-        half = dtrtrs(factor, right, lower=True)[0]
-        # Back substitution leaves zeros where the right-hand side ends in zeros.
-        leading = [half * (np.arange(len(columns)) < size)[:, None] for size in sizes or [len(columns)]]
-        solutions = np.hsplit(dtrtrs(factor, np.hstack(leading), lower=True, trans=1)[0], len(leading))
-        return [_unscaled(self.moments, self.design, columns, each, penalty) for each in solutions]
+        solutions = _leading(system, right, ~self.design.free[columns] * penalty, sizes or [len(columns)])
+        return [
+            _unscaled(self.moments, self.design, columns, each, penalty) for each in solutions.swapaxes(0, 1)
+        ]
+
+    def fit_nested(self, columns: np.ndarray, sizes: Sequence[int]) -> list[Fit]:
+        """The same, with each size's penalty chosen by the inner folds from `FEW_PENALTIES`."""
+        if not self.clips or self.design.free[columns].all():
+            return self.fit_with(columns, LEAST_PENALTY, sizes)
+        errors = np.zeros((len(FEW_PENALTIES), len(sizes)))
+        for own, inputs, targets in self._validation:
+            system, right = _system(own, self.design, columns)
+            weights = np.zeros((self.design.width, *errors.shape, targets.shape[1]))
+            for index, penalty in enumerate(FEW_PENALTIES):
+                weights[columns, index] = _leading(system, right, ~self.design.free[columns] * penalty, sizes)
+            errors += np.sum((np.tensordot(inputs, weights, 1) - targets[:, None, None]) ** 2, axis=(0, 3))
+        best = errors.argmin(axis=0)
+        fits: dict[int, Fit] = {}
+        for index in set(best):
+            chosen = [size for size, its_best in zip(sizes, best, strict=True) if its_best == index]
+            fits.update(
+                zip(chosen, self.fit_with(columns[: max(chosen)], FEW_PENALTIES[index], chosen), strict=True)
+            )
+        return [fits[size] for size in sizes]
 
     @cached_property
     def _validation(self) -> list[tuple[Moments, np.ndarray, np.ndarray]]:
@@ -109,11 +127,18 @@ class Trainer:
 
 
 def trainers(
-    design: Design, folds: Sequence[Fold], rate_hz: float, *, ridge: bool = True, choose: bool = True
+    design: Design,
+    folds: Sequence[Fold],
+    rate_hz: float,
+    *,
+    ridge: bool = True,
+    inner_count: int = INNER_FOLDS,
 ) -> Iterator[Trainer]:
-    """A trainer for each fold. Without `choose` there are no inner folds, and the caller gives the penalty."""
+    """A trainer for each fold. A wide design saves time by using only the last `inner_count` inner folds."""
     inner = [
-        inner_folds(fold, design.usable, rate_hz) if ridge and choose and len(design.rows(fold.train)) else []
+        inner_folds(fold, design.usable, rate_hz)[-inner_count:]
+        if ridge and len(design.rows(fold.train))
+        else []
         for fold in folds
     ]
     sets = [each.train for fold, within in zip(folds, inner, strict=True) for each in (fold, *within)]
@@ -163,6 +188,15 @@ def moore_penrose(own: Moments, design: Design, columns: np.ndarray) -> Fit:
     return Fit(fit.weights, whole[0], 0.0, fit.spread)
 
 
+def _surest(errors: np.ndarray) -> int:
+    """The penalty whose gain over the strongest is largest, less half its standard error over inner folds.
+
+    With so few folds, the least mean error is often luck, and picks a model that is worse than the mean.
+    """
+    gains = errors[:, -1:] - errors
+    return int(np.argmax(gains.mean(axis=0) - gains.std(axis=0) / np.sqrt(max(len(gains) - 1, 1)) / 2))
+
+
 def _clipped(matrix: np.ndarray, own: Moments, design: Design) -> np.ndarray:
     np.maximum(matrix, np.where(design.free, -np.inf, own.low[: design.width]), out=matrix)
     return np.minimum(matrix, np.where(design.free, np.inf, own.high[: design.width]), out=matrix)
@@ -172,6 +206,19 @@ def _system(own: Moments, design: Design, columns: np.ndarray) -> tuple[np.ndarr
     """The normal equations for standardised inputs."""
     rows = own.correlation.take(columns, axis=0)
     return rows.take(columns, axis=1), rows[:, design.width :] * own.scale[design.width :]
+
+
+def _leading(
+    system: np.ndarray, right: np.ndarray, penalties: np.ndarray, sizes: Sequence[int]
+) -> np.ndarray:
+    """Solutions of the system's leading blocks (columns × sizes × targets), padded with zeros."""
+    from scipy.linalg.lapack import dtrtrs
+
+    factor = _factor(system, penalties)
+    half = dtrtrs(factor, right, lower=True)[0]
+    # Back substitution leaves zeros where the right-hand side ends in zeros.
+    cut = half[:, None] * (np.arange(len(half))[:, None] < sizes)[:, :, None]
+    return dtrtrs(factor, cut.reshape(len(half), -1), lower=True, trans=1)[0].reshape(cut.shape)
 
 
 def _factor(system: np.ndarray, penalties: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gazekin.core.methods.regression.channels import JOINT_SETS, Channel, by_joint, joint_set
 from gazekin.core.methods.regression.design import MOST_COLUMNS, Design
-from gazekin.core.methods.regression.folds import Fold
+from gazekin.core.methods.regression.folds import INNER_FOLDS, Fold
 from gazekin.core.methods.regression.frames import Features, Frames, body_signals
 from gazekin.core.methods.regression.linear import (
     BODY,
@@ -28,6 +28,9 @@ from gazekin.core.progress import Progress, silent
 
 LOG_LAGS = (1, 2, 4, 8, 16, 32)
 LAG_SETS = {**{str(count): tuple(range(1, count + 1)) for count in range(1, 16)}, "log": LOG_LAGS}
+WIDE = 600
+"""From this many columns on, the lag sweep chooses its penalties on one inner fold."""
+
 CLOSED_LOOP_S = 1.0
 """The horizon at which the lag sweep scores the closed loop."""
 
@@ -38,8 +41,11 @@ def joint_sweep(
     """Exo's scores (axes × measures) for each joint set that the body has, from rotation, velocity and both."""
     sets = {name: joint_set(frames.channels, name) for name in JOINT_SETS}
     sets["picked"] = [frames.channels.index(channel) for channel in picked]
-    if sets["all-with-fingers"] == sets["all"]:
+    if not sets["hands"] or sets["hands"] == sets["all"]:
         del sets["all-with-fingers"]
+    for name in ("head-spine-hips", "head-arms"):
+        if not sets["head"] or sets[name] == sets["head"]:
+            del sets[name]
     signals = body_signals(frames, "both")
     lags = range(1, settings.gaze_lags + 1), range(1, settings.body_lags + 1)
     design = paper_design(frames, signals, *lags)
@@ -58,32 +64,32 @@ def lag_sweep(
 ) -> dict[tuple[str, str], np.ndarray]:
     """Scores (open and closed loop × axes × measures) by model and set of lags, all on the same frames.
 
-    A model with fewer lags is the leading block of one with more, so one factorisation serves 1 to 15. For that,
-    each fold keeps the penalty that its inner folds chose at the lags of `settings`. A body too wide for all
-    the lags at once gets as many of the shorter sets as fit.
+    A model with fewer lags is the leading block of one with more, so one factorisation serves 1 to 15.
+    A body too wide for all the lags at once gets as many of the shorter sets as fit.
     """
     signals = body_signals(frames, settings.features)
     room = MOST_COLUMNS // (signals.values.shape[1] + 2)
     counts = range(1, min(15, max(room, 1)) + 1)
     with_log = room >= 17
     lags = sorted({*counts, *(LOG_LAGS if with_log else ())})
-    penalties = _penalties(frames, folds, settings)
     design = paper_design(frames, signals, lags, lags)
     steps = np.unique([1, max(2, round(CLOSED_LOOP_S * frames.rate_hz))])
     tallies: dict[tuple[str, str], Tally] = defaultdict(lambda: Tally(len(steps)))
+    inner_count = INNER_FOLDS if design.width < WIDE else 1
     progress(0, "Lag sweep")
     for number, trainer in enumerate(
-        trainers(design, folds, frames.rate_hz, ridge=settings.ridge, choose=False)
+        trainers(design, folds, frames.rate_hz, ridge=settings.ridge, inner_count=inner_count)
     ):
         progress((number + 1) / (len(folds) + 1), "Lag sweep")
         fits = {}
         for model in LINEAR_MODELS:
-            penalty, columns = penalties[model][number], _by_lag(design, model, counts)
+            columns = _by_lag(design, model, counts)
             sizes = [len(columns) * count // len(counts) for count in counts]
-            for count, fit in zip(counts, trainer.fit_with(columns, penalty, sizes), strict=True):
+            for count, fit in zip(counts, trainer.fit_nested(columns, sizes), strict=True):
                 fits[model, str(count)] = fit
             if with_log:
-                (fits[model, "log"],) = trainer.fit_with(_by_lag(design, model, LOG_LAGS), penalty)
+                columns = _by_lag(design, model, LOG_LAGS)
+                (fits[model, "log"],) = trainer.fit_nested(columns, [len(columns)])
         block = HeldOutBlock(design, trainer.fold, steps)
         drives = predict_all(list(fits.values()), block.body_inputs(trainer))
         for (key, fit), drive in zip(fits.items(), drives, strict=True):
@@ -127,14 +133,3 @@ def joint_gains(frames: Frames, folds: Sequence[Fold], settings: Settings) -> di
 def _by_lag(design: Design, model: str, lags: Sequence[int]) -> np.ndarray:
     blocks = {"auto": [GAZE], "exo": [BODY], "autoexo": [GAZE, BODY]}[model]
     return np.concatenate([design.columns(block, [lag]) for lag in lags for block in blocks])
-
-
-def _penalties(frames: Frames, folds: Sequence[Fold], settings: Settings) -> dict[str, list[float]]:
-    design, _ = settings_design(frames, settings)
-    if not settings.ridge:
-        return {model: [0.0] * len(folds) for model in LINEAR_MODELS}
-    each_fold = list(trainers(design, folds, frames.rate_hz))
-    return {
-        model: [trainer.fit(model_columns(design, model)).penalty for trainer in each_fold]
-        for model in LINEAR_MODELS
-    }

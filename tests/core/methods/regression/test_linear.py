@@ -224,6 +224,8 @@ def test_the_lag_sweep_finds_a_planted_order_and_equals_a_separate_fit(wander, f
         < 0.95
         < min(swept["exo", "4"][0, 2, 2], swept["exo", "log"][0, 2, 2])
     )
+    ridge = lag_sweep(frames, folds, Settings())
+    assert -0.03 < ridge["exo", "3"][0, 2, 2] < 0.03 and ridge["exo", "15"][0, 2, 2] > 0.95
     # Folds cut 27 frames short leave five lags the rows that 32 have.
     cut = [Fold(*(tuple((a + 27, b) for a, b in spans) for spans in (f.train, f.test))) for f in folds]
     alone = cross_validate(frames, cut, replace(PAPER, gaze_lags=5, body_lags=5)).body_known["autoexo"]
