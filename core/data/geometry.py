@@ -90,7 +90,7 @@ class Lens:
 
     @property
     def matrix(self) -> np.ndarray:
-        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     @property
     def px_per_deg(self) -> float:
@@ -123,7 +123,7 @@ class Lens:
         return self.project(to_directions(degrees))
 
     def _coefficients(self) -> np.ndarray:
-        return np.array(self.distortion or (0.0,) * 4)
+        return np.array(self.distortion or (0.0,) * 4, float)
 
     def _undistort(self, pixels: np.ndarray) -> np.ndarray:
         import cv2

@@ -76,6 +76,12 @@ class Tier:
             self.name, coder=self.coder, **{key: column[rows] for key, column in self._columns().items()}
         )
 
+    def with_rows(self, other: Tier) -> Tier:
+        """This tier with another's rows put in their places."""
+        places, theirs = np.searchsorted(self.starts, other.starts, side="right"), other._columns()
+        joined = {key: np.insert(mine, places, theirs[key], axis=0) for key, mine in self._columns().items()}
+        return Tier(self.name, coder=self.coder, **joined)
+
     def patched(self, dropped: Iterable[int], added: Tier) -> Tier:
         """Without a few of its rows, and with a few others in their places. Each column is copied once."""
         places = np.searchsorted(self.starts, added.starts, side="right").tolist()

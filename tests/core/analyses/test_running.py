@@ -61,7 +61,7 @@ def test_every_declaration_is_complete(analysis, gazekin_command):
     defaults = {field.name: field.default for field in parameters_of(analysis.parameters)}
     assert analysis.configure(**defaults) == analysis.parameters()
     assert all(analysis.configure(preset) for preset in analysis.presets)
-    assert len(analysis.about) > 60 and analysis.methods.format(**defaults)
+    assert len(analysis.about) > 60 and "{" not in analysis.methods.format(**defaults)
     assert callable(getattr(gazekin, analysis.name.replace("-", "_")))
 
 
