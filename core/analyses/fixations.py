@@ -193,13 +193,18 @@ def _events(session: Session, detector: Detector, flow: bool, progress: Progress
 
 
 def _tracker_events(session: Session) -> Tier:
-    """One row of events. A blink is cut out of the saccade that a tracker reports around it."""
+    """One row of events. The saccade that a tracker reports around a blink is dropped."""
     tiers = {label: session.tier(entry) for label, entry in tracker_tiers(session).items()}
-    joined = Tier.of("events", [])
-    for label, tier in tiers.items():
-        if label == "saccade" and "blink" in tiers:
-            tier = tier.rows(tiers["blink"].intervals().overlap(tier.starts, tier.ends) == 0)
-        joined = joined.with_rows(Tier.of("events", tier.starts, tier.ends, label, xy=tier.xy))
+    if not tiers:
+        return Tier.of("events", [])
+    if (saccades := tiers.get("saccade")) and (blinks := tiers.get("blink")):
+        tiers["saccade"] = saccades.rows(blinks.intervals().overlap(saccades.starts, saccades.ends) == 0)
+    starts, ends, xy = (
+        np.concatenate([getattr(tier, column) for tier in tiers.values()])
+        for column in ("starts", "ends", "xy")
+    )
+    labels = np.repeat(np.array(list(tiers), object), [len(tier) for tier in tiers.values()])
+    joined = Tier.of("events", starts, ends, labels, xy=xy)
     return joined.retimed(joined.starts, np.minimum(joined.ends, np.append(joined.starts[1:], np.inf)))
 
 
