@@ -13,6 +13,8 @@ FINEST_PX = 320
 CENTRES = (0, 1, 2)
 SURROUND_OFFSETS = (2, 3)
 MAP_LEVEL = 2
+MAP_BLUR_CELLS = 2.5
+_FADE_CELLS = 10
 ORIENTATIONS_DEG = (0, 45, 90, 135)
 FAINTEST_CONTRAST = 0.02
 """Share of the grey range below which a feature is sensor noise, and is not stretched to full strength."""
@@ -49,7 +51,11 @@ def itti_koch(image: np.ndarray, previous: np.ndarray | None = None) -> Saliency
         channels["motion"] = _motion(grey, before)
     total = sum(_promote(channel) for channel in channels.values())
     features = {name: unit_range(values) for name, values in (channels | oriented).items()}
-    return Saliency(unit_range(_blur(np.asarray(total), 2.5)), features)
+    # Blurring against zeros fades the border, where reflected edges would otherwise make false peaks.
+    blurred = _blur(np.pad(total, _FADE_CELLS), MAP_BLUR_CELLS)[
+        _FADE_CELLS:-_FADE_CELLS, _FADE_CELLS:-_FADE_CELLS
+    ]
+    return Saliency(unit_range(blurred), features)
 
 
 def resize_map(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -12,7 +12,7 @@ from gazekin.core.analyses.drawing.charts import bar_marks
 from gazekin.core.analyses.drawing.findings import GROUP, Score
 from gazekin.core.analyses.drawing.hands import eye_and_hand
 from gazekin.core.analyses.drawing.network import table_plot
-from gazekin.core.analyses.drawing.parameters import PAPER_PRESET, Fixations
+from gazekin.core.analyses.drawing.parameters import Fixations
 from gazekin.core.analyses.drawing.viewings import selected_fixations, selected_trials
 from gazekin.core.analyses.fixations import Events
 from gazekin.core.analyses.plots import Level, Link, Plot
@@ -37,6 +37,14 @@ DEFINITIONS = {
 @dataclass(frozen=True)
 class Parameters(Fixations):
     folds: int = parameter(8, "Folds", low=2, high=50, help="Blocks of subjects, or of time for one subject.")
+    output_sd: float = parameter(
+        22.5,
+        "Scatter of directions",
+        "°",
+        low=5,
+        high=45,
+        help="σ around each of the 8 states. The paper's 10° leaves gaps between them, where real movements fall.",
+    )
     longest_gap: float = parameter(
         0.3, "Longest gap", "s", low=0.01, high=10, help="Between two fixations of a step.", advanced=True
     )
@@ -49,7 +57,7 @@ class Parameters(Fixations):
 
 
 def runs_of(part: Part, parameters: Parameters, progress: Progress) -> list[np.ndarray]:
-    fixations = selected_fixations(part, parameters, progress)
+    fixations = selected_fixations(part, parameters, progress, pursuit=True)
     both = eye_and_hand(part.session, fixations)
     # A step ends with its second fixation, so it holds the saccade and the hand's answer to it.
     hand = positions_at(both.hand_times, both.hand, fixations.ends)
@@ -93,9 +101,10 @@ def _combine(
         )
         blocks = np.arange(len(runs))
     folds = blocks * min(parameters.folds, blocks.max() + 1) // (blocks.max() + 1)
+    sd = float(np.radians(parameters.output_sd))
     coupled, uncoupled = (
         np.bincount(
-            owners, held_out_log_likelihoods(runs, folds, links, portion(progress, start, start + 0.45))
+            owners, held_out_log_likelihoods(runs, folds, sd, links, portion(progress, start, start + 0.45))
         )
         for links, start in ((True, 0), (False, 0.45))
     )
@@ -109,7 +118,7 @@ def _combine(
         "All steps",
         definitions=DEFINITIONS,
     )
-    model = fit_recorded(runs)
+    model = fit_recorded(runs, sd)
     groups = list(dict.fromkeys(part.group for part, _ in done))
     scores = [
         (part.group, Score(part.subject, gain, Link(part.session.name)))
@@ -161,7 +170,7 @@ ANALYSIS = Analysis(
     runs_of,
     _combine,
     needs=("gaze",),
-    presets=PAPER_PRESET,
-    methods="A coupled hidden Markov model of eye and hand directions was fitted by Baum-Welch and compared with "
-    "separate chains by its held-out log-likelihood in up to {folds} blocked folds.",
+    presets={"paper": {"fixations": "paper", "output_sd": 10.0}},
+    methods="A coupled hidden Markov model of eye and hand directions (σ {output_sd}°) was fitted by Baum-Welch "
+    "and compared with separate chains by its held-out log-likelihood in up to {folds} blocked folds.",
 )

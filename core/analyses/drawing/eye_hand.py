@@ -73,7 +73,7 @@ class Coordination:
 
 
 def coordination_of(part: Part, parameters: Parameters, progress: Progress) -> Coordination:
-    fixations = selected_fixations(part, parameters, progress)
+    fixations = selected_fixations(part, parameters, progress, pursuit=True)
     both = eye_and_hand(part.session, fixations)
     if not len(fixations):
         raise MissingData("It has no fixations in the selected time.")

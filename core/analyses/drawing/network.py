@@ -13,8 +13,8 @@ from gazekin.core.methods.dbn.model import ORIENTATIONS, STATES, Dbn
 
 ARROWS = ("→", "↗", "↑", "↖", "←", "↙", "↓", "↘")
 """The states' names."""
-STEPS_A_ROW = 30
-MOST_ROWS = 3
+STEPS_A_ROW = 25
+MOST_ROWS = 4
 _NODES = {"ue": (0, 0), "uh": (1.6, 0), "xe": (0, 1.5), "xh": (1.6, 2.4), "ye": (0, 3.7), "yh": (1.6, 3.7)}
 _SLICE_WIDTH = 4
 
@@ -65,7 +65,7 @@ def _evolution_plot(tracing: Tracing, first: int) -> Plot:
     chances = np.array([choice.belief.max() for choice in choices])
 
     def bars(row: int, angles: object, kind: Literal["through", "from"], colour: int | str) -> Line:
-        reach = 0.46 * np.exp(-1j * np.asarray(angles))[:, None] * (-1 if kind == "through" else 0, 1, np.nan)
+        reach = 0.42 * np.exp(-1j * np.asarray(angles))[:, None] * (-1 if kind == "through" else 0, 1, np.nan)
         return Line((x[:, None] + reach.real).ravel(), (row + reach.imag).ravel(), colour=colour, width=1.4)
 
     marks = [

@@ -217,7 +217,7 @@ def _commitment_figure(
 def _crossing_plot(cohort: Cohort, viewing: Viewing, crossing: np.ndarray) -> Plot:
     origins, targets = viewing.xy[:-1][crossing], viewing.xy[1:][crossing]
     x, y = np.stack([origins, targets, np.full_like(origins, np.nan)], axis=1).reshape(-1, 2).T
-    dashes = Line(x, y, style="dashed", width=2, colour="#E0218A", label="inter-object saccade")
+    dashes = Line(x, y, style="dashed", width=1.2, colour="#E0218A", label="inter-object saccade")
     return picture_plot(
         backdrop(cohort, viewing.stimulus), viewing.session, scanpath_mark(cohort, viewing), dashes
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from gazekin.core.analyses.detection import PAPER
 from gazekin.core.analyses.drawing.parameters import Fixations
-from gazekin.core.analyses.fixations import Events, fixations_of
+from gazekin.core.analyses.fixations import Events, events_of
 from gazekin.core.analyses.plots import Link
 from gazekin.core.analyses.selection import Part
 from gazekin.core.data.intervals import IntervalSet
@@ -120,9 +120,13 @@ def selected_trials(part: Part) -> list[Trial]:
     return [trial for trial in part.session.trials if part.intervals.overlap(trial.start, trial.end) > 0]
 
 
-def selected_fixations(part: Part, settings: Fixations, progress: Progress = silent) -> Events:
+def selected_fixations(
+    part: Part, settings: Fixations, progress: Progress = silent, pursuit: bool = False
+) -> Events:
+    """With `pursuit`, a stretch of following a moving pen counts as one fixation."""
     detector = PAPER if settings.fixations == "paper" else None
-    return fixations_of(part.session, detector, progress=progress).during(part.intervals)
+    labels = ("fixation", "pursuit") if pursuit else ("fixation",)
+    return events_of(part.session, detector, progress=progress).labelled(*labels).during(part.intervals)
 
 
 def viewings_of(part: Part, settings: Fixations, progress: Progress = silent) -> list[Viewing]:

@@ -61,16 +61,18 @@ class Sequences:
     eye: np.ndarray
     hand: np.ndarray
     lengths: np.ndarray
+    output_sd: float = OUTPUT_SD
+    """How far directions scatter around their states."""
 
     @classmethod
-    def of_runs(cls, runs: list[np.ndarray]) -> Sequences:
+    def of_runs(cls, runs: list[np.ndarray], output_sd: float) -> Sequences:
         """From arrays of steps × (eye, hand, orientation). The first step has no input for the hand."""
         lengths = np.array([len(run) for run in runs])
         padded = np.full((len(runs), lengths.max(), 3), np.nan)
         for row, run in zip(padded, runs, strict=True):
             row[: len(run)] = run
         orientations = np.nan_to_num(padded[..., 2]).astype(int)
-        return cls(orientations, np.zeros(len(runs), int), padded[..., 0], padded[..., 1], lengths)
+        return cls(orientations, np.zeros(len(runs), int), padded[..., 0], padded[..., 1], lengths, output_sd)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +152,7 @@ class _Chunk:
 
 
 def _chunks(sequences: Sequences) -> Iterator[_Chunk]:
-    orientations, lengths = sequences.orientations, sequences.lengths
+    orientations, lengths, sd = sequences.orientations, sequences.lengths, sequences.output_sd
     # With equal inputs side by side, a step of a chunk is one matrix product and needs no gathering.
     order = np.lexsort((sequences.first_hands, orientations[:, 0], orientations[:, -1], -lengths))
     while len(order):
@@ -161,8 +163,8 @@ def _chunks(sequences: Sequences) -> Iterator[_Chunk]:
             taken,
             (orientations[taken, 0], sequences.first_hands[taken]),
             [_rows_by_value(orientations[rows, step]) for step, rows in enumerate(running)],
-            [_output_density(sequences.eye[rows, step]) for step, rows in enumerate(running)],
-            [_output_density(sequences.hand[rows, step]) for step, rows in enumerate(running)],
+            [_output_density(sequences.eye[rows, step], sd) for step, rows in enumerate(running)],
+            [_output_density(sequences.hand[rows, step], sd) for step, rows in enumerate(running)],
         )
 
 
@@ -173,11 +175,11 @@ def _rows_by_value(values: np.ndarray) -> list[tuple[int, slice | np.ndarray]]:
     return [(value, np.flatnonzero(values == value)) for value in present]
 
 
-def _output_density(directions: np.ndarray) -> np.ndarray:
+def _output_density(directions: np.ndarray, sd: float) -> np.ndarray:
     error = directions[:, None] - DIRECTIONS
     error -= 2 * np.pi * np.rint(error / (2 * np.pi))
     # The cut at e^-60 changes no sum, and keeps products clear of denormal numbers, which are very slow.
-    density = np.exp(np.maximum(-0.5 * (error / OUTPUT_SD) ** 2, -60)) / (OUTPUT_SD * np.sqrt(2 * np.pi))
+    density = np.exp(np.maximum(-0.5 * (error / sd) ** 2, -60)) / (sd * np.sqrt(2 * np.pi))
     density[np.isnan(directions)] = 1
     return density
 

@@ -73,22 +73,22 @@ def direction_runs(
     ]
 
 
-def fit_recorded(runs: list[np.ndarray], coupled: bool = True) -> Dbn:
+def fit_recorded(runs: list[np.ndarray], output_sd: float, coupled: bool = True) -> Dbn:
     """The network for runs of recorded steps."""
-    sequences = Sequences.of_runs(runs)
+    sequences = Sequences.of_runs(runs, output_sd)
     inputs = STATES + 1 if sequences.orientations.any() else 1
     return baum_welch(sequences, inputs, coupled=coupled, prior=RECORDED_PRIOR)[0]
 
 
 def held_out_log_likelihoods(
-    runs: list[np.ndarray], folds: np.ndarray, coupled: bool, progress: Progress = silent
+    runs: list[np.ndarray], folds: np.ndarray, output_sd: float, coupled: bool, progress: Progress = silent
 ) -> np.ndarray:
     """Each run's log-likelihood under the network learned from the other folds. `folds` numbers them from 0."""
     scores = np.empty(len(runs))
     for fold in np.unique(folds):
         progress(fold / (folds.max() + 1), f"Fold {fold + 1}")
-        model = fit_recorded([runs[index] for index in np.flatnonzero(folds != fold)], coupled)
-        held_out = Sequences.of_runs([runs[index] for index in np.flatnonzero(folds == fold)])
+        model = fit_recorded([runs[index] for index in np.flatnonzero(folds != fold)], output_sd, coupled)
+        held_out = Sequences.of_runs([runs[index] for index in np.flatnonzero(folds == fold)], output_sd)
         known_inputs = np.minimum(held_out.orientations, len(model.eye) - 1)
         scores[folds == fold] = log_likelihoods(model, replace(held_out, orientations=known_inputs))
     return scores

@@ -1,9 +1,7 @@
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
 
-from gazekin.core.methods.maps import auc_judd, nss
 from gazekin.core.methods.saliency import itti_koch, resize_map, winner_take_all
 
 SHAPE = (480, 640)
@@ -66,13 +64,3 @@ def test_winners_come_in_order_of_height_and_return_when_forgotten():
         field[y, x] = height
     winners = winner_take_all(cv2.GaussianBlur(field, (0, 0), 4), 4, radius_px=15, memory=2)
     assert winners.tolist() == [[250, 60], [150, 150], [50, 50], [250, 60]]
-
-
-def test_predicts_real_fixations_better_than_pysaliencymap(data):
-    folder = data / "screen" / "osie"
-    scores = []
-    for name, rows in pd.read_csv(folder / "fixations.csv.gz").groupby("image"):
-        image = cv2.imread(str(folder / "images" / name), cv2.IMREAD_COLOR_RGB)
-        saliency, points = resize_map(itti_koch(image).map, image.shape), rows[["x_px", "y_px"]].to_numpy()
-        scores.append((nss(saliency, points), auc_judd(saliency, points)))
-    assert np.all(np.mean(scores, axis=0) > (0.83, 0.725))

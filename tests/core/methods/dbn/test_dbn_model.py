@@ -104,7 +104,7 @@ def test_links_raise_the_held_out_likelihood_only_when_the_hand_follows_the_eye(
     directions = rng.normal(np.stack([eye, hand], axis=-1), np.radians(10))
     runs = list(np.pad(directions, [(0, 0)] * 3 + [(0, 1)]).reshape(80, 30, 3))
     with_links, without = (
-        held_out_log_likelihoods(runs, np.arange(80) // 20, links) for links in (True, False)
+        held_out_log_likelihoods(runs, np.arange(80) // 20, np.radians(10), links) for links in (True, False)
     )
     gain = np.mean(with_links - without) / 30
     assert 1.7 < gain < np.log(8) if linked else gain < 0
