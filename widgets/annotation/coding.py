@@ -123,7 +123,7 @@ class Coding(QObject):
     def end_running(self) -> None:
         """End every running state at the cursor."""
         live, self._live, self.running = self._live, None, []
-        if live and live.session.study is self.document.study and live.session.exists and live.open:
+        if live and live.session.exists and live.open:
             with self.document.attempt():
                 live.end_all(self.document.clock.time)
             self.changed.emit()

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 
 from gazekin.core.analyses.coding.crops import FIELD_DEG, Crops
 from gazekin.core.analyses.detection import awaits_flow, detector_of
-from gazekin.core.analyses.fixations import fixations_of
+from gazekin.core.analyses.fixations import fixations_of, has_events
 from gazekin.core.coding import fixation_labels
 from gazekin.core.coding.fixation_labels import GAZE_TARGET
 from gazekin.core.coding.scheme import Label, add_label, scheme_of
@@ -101,10 +101,8 @@ class FixationsPane(Pane):
         if session != self._session:
             self._session, self._stale, self._problem = session, True, ""
             self._use(None)
-        if session is None:
-            self.show_hint(
-                "Import a recording with gaze, and an egovideo or a picture, to code its fixations."
-            )
+        if session is None or not has_events(session):
+            self.show_hint("To code fixations, choose a session with gaze, and an egovideo or a picture.")
             return
         if self._stale:
             self._find_fixations()

@@ -133,6 +133,9 @@ class AnnotationsPane(Pane):
     def reload(self) -> None:
         self._settle.start()
 
+    def shut_down(self) -> None:
+        self._settle.stop()
+
     def busy(self) -> bool:
         return self._settle.isActive() or any(job.key is self for job in self.document.jobs.running)
 

@@ -159,9 +159,15 @@ class TimelinePane(Pane):
             self._shown = self._shown[0], self.document.study.coder
             self.outdate()
         current = self.editing.row if self.editing.coded_rows else None
-        if current is not self.canvas.current:
+        if current is not (before := self.canvas.current):
             self.canvas.current = current
             self.canvas.redraw()
+            if (
+                current
+                and current.key == self.coding.tier
+                and not (isinstance(before, BandRow) and before.key == current.key)
+            ):
+                self.canvas.reveal(current)
         self.canvas.redraw_over()
         self._show_status()
 

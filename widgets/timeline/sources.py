@@ -33,6 +33,8 @@ FIRST_TIER = "annotations"
 EVENTS = "events"
 _EVENT_COLOURS = {label: series(number) for number, label in enumerate(LABELS)}
 _MOST_CHANNELS_IN_A_ROW = 4
+_HEAD = ("derived", body.HEAD_POSE)
+"""Shown at first where a skeleton is all there is."""
 _SETTING = "timeline/rows"
 
 Key = tuple[str, ...]
@@ -120,7 +122,8 @@ class Sources(QObject):
                 yield BandRow(name, Tier.of(name, []), colour, True, None, depth)
 
     def _chosen_channels(self, session: Session) -> Iterator[tuple[str, Stream, tuple[int, ...]]]:
-        for key in [key for key, shown in self._choices.items() if shown]:
+        choices: dict[Key, bool] = {_HEAD: not _first_stream(session)}
+        for key in [key for key, shown in (choices | self._choices).items() if shown]:
             entry = session.stream_entries.get(key[1]) if key[0] in ("channel", "joint") else None
             stream = None
             if key[0] == "channel" and entry and key[2] in entry.channels:
@@ -163,7 +166,7 @@ class Sources(QObject):
                 if unit != "quaternion":
                     self._offer(channels, channel, ("channel", name, channel))
         for name in body.derived_names(session):
-            self._offer(menu, name, ("derived", name))
+            self._offer(menu, name, ("derived", name), name == body.HEAD_POSE and not _first_stream(session))
 
     def show(self, key: Key, shown: bool) -> None:
         self._choices[key] = shown

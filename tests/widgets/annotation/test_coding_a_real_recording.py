@@ -98,12 +98,13 @@ def test_coding_with_keys_and_mouse_gives_the_right_roi_table(qtbot, user, data)
         user.type(name)
 
     user.key(KEY.Key_1)
-    for key in (KEY.Key_BracketRight, KEY.Key_BracketRight, KEY.Key_Space):
-        user.key(key)
+    user.key(KEY.Key_Space)
     qtbot.waitUntil(lambda: clock.time > 1, timeout=20_000)
     earliest = clock.time - 0.05
     user.key(KEY.Key_2)
     latest = clock.now()
+    for _ in range(4):
+        user.key(KEY.Key_BracketRight)
     qtbot.waitUntil(lambda: not clock.playing, timeout=20_000)
     tasks, frames = list(session.tiers["task"]), session.egovideo.times
     assert tasks == [(frames[0], tasks[1][0], "approach"), (tasks[0][1], session.span[1], "inspect")]
@@ -118,8 +119,9 @@ def test_coding_with_keys_and_mouse_gives_the_right_roi_table(qtbot, user, data)
     assert expected["approach", "upper"][0] > 0 and expected["inspect", "lower"][0] > 0
     assert user.analyse(by="task") == {key: pytest.approx(row, abs=1e-6) for key, row in expected.items()}
     labelled = user.analyse(coded="gaze target")
-    for task in ("approach", "inspect"):
-        assert labelled[task, "bottle"] == pytest.approx(
-            np.add(expected[task, "upper"], expected[task, "lower"])
+    for first, last, task in tasks:
+        shared = np.minimum(fixations_of(session).ends, last) - np.maximum(
+            fixations_of(session).starts, first
         )
+        assert labelled[task, "bottle"] == pytest.approx((np.sum(shared > 0), shared[shared > 0].sum()))
     assert not user.window.problems

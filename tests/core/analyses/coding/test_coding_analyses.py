@@ -1,7 +1,9 @@
 import csv
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from gazekin.core.analyses.coding import AGREEMENT, ONSETS, ROIS, SCARF
 from gazekin.core.analyses.coding.crops import Crops
@@ -17,6 +19,7 @@ from gazekin.core.data.stream import Stream
 from gazekin.core.data.tier import Tier
 from gazekin.core.data.video_writer import VideoWriter
 from gazekin.core.errors import MissingData
+from gazekin.core.importing.inputs import read_into
 from gazekin.core.store.entries import GazeCorrection
 from gazekin.core.store.rois import add_roi
 
@@ -168,3 +171,13 @@ def test_a_crop_is_centred_on_the_gaze_in_the_right_frame(add_session, tmp_path)
     assert np.argwhere(inside[..., 0] > 200).mean(axis=0) == pytest.approx([28, 28], abs=1)
     assert at_the_edge[28, 28, 0] > 200 and at_the_edge[28, 2, 0] == 128
     assert crops.crop(2) is None
+
+
+def test_two_real_coders_agree_as_their_samples_do(study, data):
+    path = data / "screen/lund2013/img/TH34_img_Europe.csv.gz"
+    assert not read_into(study, [path])
+    samples = pd.read_csv(path)
+    scores = run(AGREEMENT, study.sessions[0], tier="label_MN", other="label_RA").tables["agreement"]
+    assert scores["kappa"][0] == pytest.approx(
+        cohen_kappa_score(samples.label_MN, samples.label_RA), abs=1e-3
+    )
