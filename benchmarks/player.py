@@ -80,7 +80,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     ego = VideoSource("ego", "ego", (footage(scratch / "ego.mp4", 300, 150),))
     scene = VideoSource("scene", "scene", (footage(scratch / "scene.mp4", 300, 30, (1280, 960)),))
     session_of(study, "two videos", 10, ego, scene)
-    part = repeated(footage(scratch / "short.mp4", 60, 60, sway=0), scratch / "part.mp4", 900)
+    part = repeated(footage(scratch / "short.mp4", 60, 60, sway=0, grain=50), scratch / "part.mp4", 900)
     session_of(study, "eight hours", 8 * 3600, VideoSource("ego", "ego", (part,) * 16))
     document = Document(study)
     clock, pane = document.clock, PlayerPane(document)

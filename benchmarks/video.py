@@ -22,10 +22,15 @@ from gazekin.core.store.study import Study
 
 
 def footage(
-    path: Path, frames: int, keyframe_every: int, size: tuple[int, int] = (1920, 1080), sway: float = 1
+    path: Path,
+    frames: int,
+    keyframe_every: int,
+    size: tuple[int, int] = (1920, 1080),
+    sway: float = 1,
+    grain: int = 12,
 ) -> Path:
     """A camera swaying over a textured wall."""
-    noise = np.random.default_rng(1).integers(0, 255, (size[1] // 12, size[0] // 12, 3), np.uint8)
+    noise = np.random.default_rng(1).integers(0, 255, (size[1] // grain, size[0] // grain, 3), np.uint8)
     wall = cv2.resize(noise, (size[0] + 400, size[1] + 200), interpolation=cv2.INTER_CUBIC)
     with VideoWriter(path, size, preset="superfast", quality=24, keyframe_every=keyframe_every) as writer:
         for number in range(frames):

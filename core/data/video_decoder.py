@@ -44,7 +44,7 @@ class Decoder:
         self._open()
 
     def _open(self) -> None:
-        self._container = open_container(self._path)
+        self._container = open_container(self._path, quickly=True)
         self._stream = self._container.streams.video[0]
         self._codec = self._stream.codec_context
         self._codec.thread_type = "AUTO"

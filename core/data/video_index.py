@@ -83,15 +83,19 @@ def unpack(arrays: Mapping[str, np.ndarray], parts: int) -> list[FileIndex]:
     ]
 
 
-def open_container(path: Path) -> Any:
-    """Open a local video file for reading."""
+def open_container(path: Path, quickly: bool = False) -> Any:
+    """Open a local video file for reading.
+
+    FFmpeg decodes a frame to learn about a stream. `quickly` spares an MP4 that, as its header says enough.
+    """
     import av
 
     if not path.is_file():
         raise ReadError(path, "the video file is missing", "If it was moved, relink it.")
     options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
+    probing = {"skip_frame": "all"} if quickly and path.suffix.lower() in (".mp4", ".mov") else {}
     try:
-        container = av.open(f"file:{path}", container_options=options)
+        container = av.open(f"file:{path}", options=probing, container_options=options)
     except av.FFmpegError as error:
         raise ReadError(path, f"it is damaged or not a video ({error.strerror})", _REMEDY) from error
     if not container.streams.video or container.streams.video[0].codec_context is None:

@@ -69,7 +69,8 @@ class PlayerPane(Pane):
         self._lay_out()
         self._picker.changed.connect(self._follow_picker)
         document.result_changed.connect(self._dress)
-        document.selection_changed.connect(self._dress)
+        document.selection_changed.connect(lambda: self.stimulus and self._dress())
+        self.sound.silenced.connect(document.told)
         document.clock.changed.connect(self._follow_playing)
         document.session_changed.connect(self._leave_the_old_session)
 

@@ -1,4 +1,4 @@
-"""Plays a video's sound after the playback clock. With no sound device it does nothing."""
+"""Plays a video's sound after the playback clock. The clock runs the same with no sound device."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from gazekin.core.data.video import Video
 from gazekin.core.errors import GazekinError
@@ -20,19 +20,19 @@ AUDIBLE_SPEEDS = (0.5, 2.0)
 
 _BYTES = 2
 _CHUNK_S = 3.0
-_BUFFER_S = 0.2
+_BUFFER_S = 0.4
 _SLIP_S = 0.08  # the sound card has its own crystal; past this, the sound is put back on the clock
 
 
 def open_sink(parent: QObject) -> Any:
-    """The default output, or None. Qt's multimedia library is slow to load, and may be missing its own."""
+    """The default output. Qt's multimedia library is slow to load, and may be missing its own."""
     try:
         from PySide6.QtMultimedia import QAudioFormat, QAudioSink, QMediaDevices
-    except ImportError:
-        return None
+    except ImportError as error:
+        raise GazekinError(f"No sound: a system library is missing ({error}).") from error
     device, layout = QMediaDevices.defaultAudioOutput(), QAudioFormat()
     if device.isNull():
-        return None
+        raise GazekinError("No sound: this computer has no output device.")
     layout.setSampleRate(RATE)
     layout.setChannelCount(1)
     layout.setSampleFormat(QAudioFormat.SampleFormat.Int16)
@@ -42,6 +42,9 @@ def open_sink(parent: QObject) -> Any:
 
 
 class SoundPlayer(QObject):
+    silenced = Signal(str)
+    """Why nothing can be heard."""
+
     def __init__(self, clock: PlaybackClock, parent: QObject) -> None:
         super().__init__(parent)
         self._clock = clock
@@ -85,8 +88,12 @@ class SoundPlayer(QObject):
             and self._clock.playing
             and AUDIBLE_SPEEDS[0] <= self._speed <= AUDIBLE_SPEEDS[1]
         ):
-            self._sink = self._sink or open_sink(self)
-            self._output = self._sink.start() if self._sink else None
+            try:
+                self._sink = self._sink or open_sink(self)
+            except GazekinError as error:
+                self.silenced.emit(str(error))
+                return
+            self._output = self._sink.start()
             if self._output is not None:
                 self._timer.start()
 

@@ -1,4 +1,7 @@
-"""Generated footage with known motion, motion blur, noise and a passing occlusion. `-s` prints the figures."""
+"""Generated footage with known motion, motion blur, noise and a passing occlusion.
+
+Run as a script, it measures accuracy on ten clips that the methods were not developed on.
+"""
 
 import cv2
 import numpy as np
@@ -76,7 +79,6 @@ def overlaps(seed):
 @pytest.mark.parametrize("seed", [20, 21, 22])
 def test_tracking_keeps_its_overlap_through_blur_and_occlusion(seed):
     scores, result = overlaps(seed)
-    print(f"\nIoU mean {scores.mean():.2f}, least {scores.min():.2f}; {(~result.seen).sum()} frames bridged")
     assert not result.lost
     assert scores.mean() > 0.7
     assert scores[result.seen].min() > 0.7
@@ -137,8 +139,6 @@ def mapping_errors(seed, method):
 def test_nearly_every_mapped_frame_is_within_a_degree(seed, method):
     errors = mapping_errors(seed, method)
     mapped = np.isfinite(errors)
-    print(f"\n{method}: {mapped.mean():.0%} mapped, median {np.nanmedian(errors):.2f}°", end="")
-    print(f", worst {np.nanmax(errors):.2f}°, {(errors > 1).sum()} frames over 1°")
     assert mapped.mean() > (0.9 if method == "features" else 0.5)  # the cover and the blur hide markers
     assert np.mean(errors[mapped] < 1) > 0.98
 
@@ -158,3 +158,20 @@ def test_frames_without_the_surface_are_lost_and_its_return_is_caught_at_once():
 def test_a_blank_picture_is_refused():
     with pytest.raises(surface.NoFeatures):
         surface.locate_by_features([], np.full((300, 400), 255, np.uint8))
+
+
+if __name__ == "__main__":
+    runs = [overlaps(seed) for seed in range(30, 40)]
+    scores = np.concatenate([scores for scores, _ in runs])
+    print(
+        f"tracking: mean IoU {scores.mean():.2f}, {np.mean(scores >= 0.7):.1%} of frames at 0.7 or more,",
+        end=" ",
+    )
+    print(
+        f"worst clip {min(clip.mean() for clip, _ in runs):.2f}, {sum(run.lost for _, run in runs)} clips lost"
+    )
+    for method in ("features", "markers"):
+        errors = np.concatenate([mapping_errors(seed, method) for seed in range(30, 40)])
+        mapped = errors[np.isfinite(errors)]
+        print(f"{method}: {len(mapped) / len(errors):.0%} mapped, median {np.median(mapped):.2f}°,", end=" ")
+        print(f"{np.mean(mapped < 1):.1%} within 1°, worst {mapped.max():.2f}°")
