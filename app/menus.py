@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QSizePolicy
 
+from gazekin import __version__
 from gazekin.app import studies, upkeep
 from gazekin.app.panes import PANES, WORKSPACES
 from gazekin.core.store.study import Study
@@ -19,6 +20,8 @@ from gazekin.widgets.pane import make_action
 
 if TYPE_CHECKING:
     from gazekin.app.window import MainWindow
+
+_ABOUT = f"Gazekin {__version__}\nRecord, annotate and model where people look while they act.\nMIT licence."
 
 
 class Menus(QObject):
@@ -110,6 +113,12 @@ class Menus(QObject):
 
     def _help(self) -> None:
         self.search = self.add("Help", "Commands…", self._find_command, "Ctrl+K", "magnify")
+        self.add("Help", "Take the tour", lambda: self._window.tour.start(), "F1")
+        self.add(
+            "Help",
+            "About Gazekin",
+            lambda: controls.message(self._window, _ABOUT, QMessageBox.Icon.NoIcon).open(),
+        )
 
     def _workspace_bar(self) -> None:
         self.title = controls.label(look="muted")

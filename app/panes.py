@@ -34,7 +34,7 @@ class Workspace:
 
     icon: str
     columns: tuple[Column, ...]
-    timeline_share: float = 0.3
+    timeline_share: float = 0.33
 
     @property
     def panes(self) -> list[str]:
@@ -49,7 +49,7 @@ WORKSPACES = {
     "Annotate": Workspace(
         "tag-edit-outline",
         ((21, ("sessions", "scheme")), (49, ("player",)), (30, ("fixations proposals annotations history",))),
-        0.34,
+        0.36,
     ),
     "Analyse": Workspace(
         "chart-line", ((23, ("sessions", "analyses")), (52, ("result dbn",)), (25, ("player scene",))), 0.2

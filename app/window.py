@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 from gazekin.app import crash_log, studies
 from gazekin.app.docks import Docks
 from gazekin.app.menus import Menus
+from gazekin.app.tour import Tour
 from gazekin.core.store.study import Study, is_study
 from gazekin.widgets import controls
 from gazekin.widgets.document import Document
@@ -31,6 +32,7 @@ class MainWindow(QMainWindow):
         self._box: QMessageBox | None = None
         self.docks = Docks(self, document)
         self.menus = Menus(self)
+        self.tour = Tour(self, document, self.docks)
         self.statusBar().addPermanentWidget(JobBar(document.jobs))
         document.told.connect(lambda text: self.statusBar().showMessage(text, _MESSAGE_MS))
         document.failed.connect(self.show_problem)

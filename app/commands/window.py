@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     sys.excepthook = lambda kind, error, trace: window.show_unexpected(error)
     window.show()
     if wanted is None:
-        studies.open_demo(window.document, lambda: _go_to_start(window, arguments, []))
+        studies.open_demo(window.document, lambda: _welcome(window, arguments))
     elif wanted.resolve() == window.document.study.path:
         _go_to_start(window, arguments, [])
     else:
@@ -87,6 +87,11 @@ def _go_to_start(window: MainWindow, arguments: argparse.Namespace, errors: list
         document.go_to(session, arguments.at)
     if arguments.pane:
         window.docks.reveal(arguments.pane)
+
+
+def _welcome(window: MainWindow, arguments: argparse.Namespace) -> None:
+    _go_to_start(window, arguments, [])
+    window.tour.offer()
 
 
 def _report(window: MainWindow, errors: list[GazekinError], can_ask: bool) -> None:

@@ -115,7 +115,11 @@ def _grid(figure: Figure, width_in: float) -> tuple[int, int, tuple[float, float
     shape = max((_shape(plot) for plot in figure.plots), default=0.7)
     named_rows = max((min(len(plot.y_ticks), _MOST_TICKS) for plot in figure.plots), default=0)
     height = width / columns * shape + 0.2 if pictures else min(max(width / columns * shape, 2.1), 3.2)
-    return rows, columns, (width, rows * max(min(height, 4.5), 0.8 + 0.16 * named_rows) + 0.5)
+    return (
+        rows,
+        columns,
+        (width, rows * max(min(height, 3.4 if rows == 1 else 2.3), 0.8 + 0.16 * named_rows) + 0.5),
+    )
 
 
 def _shape(plot: plots.Plot) -> float:

@@ -44,7 +44,7 @@ class AnalysesPane(Pane):
         self.command("Run the analysis", self.run, "Ctrl+R", "play", everywhere=True)
         self._lay_out()
         self.choice.currentIndexChanged.connect(self._show_analysis)
-        self.choice.setCurrentIndex(1)
+        self._show_analysis()
         document.selection_changed.connect(self._describe_selection)
         document.analysis_wanted.connect(self.choose)
 
