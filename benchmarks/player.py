@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ FRAME_MS = 1000 / 29  # 30 frames/s, less one for the edges of the count
 
 
 def ms_per_picture(pane: PlayerPane, seconds: float, move: Callable[[], None] | None = None) -> float:
-    """For the slowest video. `move` is called as often as a mouse reports."""
+    """For the slowest video, not counting repeats. `move` is called as often as a mouse reports."""
     shown: list[list[int | None]] = [[] for _ in pane.videos]
     links = [
         view.shown.connect(lambda view=view, numbers=numbers: numbers.append(view.number))
@@ -43,7 +44,8 @@ def ms_per_picture(pane: PlayerPane, seconds: float, move: Callable[[], None] | 
     mouse.stop()
     for view, link in zip(pane.videos, links, strict=True):
         view.shown.disconnect(link)
-    return 1000 * taken / max(min(map(len, shown)), 1)
+    different = [len(list(groupby(numbers))) for numbers in shown]
+    return 1000 * taken / max(min(different), 1)
 
 
 def repeated(source: Path, path: Path, times: int) -> Path:

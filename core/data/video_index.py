@@ -112,6 +112,9 @@ def read_packets(container: Any, stream: Any) -> Iterator[Any]:
         yield from (packet for packet in container.demux(stream) if packet.size)
     except (av.InvalidDataError, av.EOFError):
         return
+    except av.FFmpegError as error:
+        path = container.name.removeprefix("file:")
+        raise ReadError(path, f"reading it failed ({error.strerror})", "Check its drive.") from error
 
 
 def decode_packet(codec: Any, packet: Any) -> list[Any]:
@@ -150,11 +153,12 @@ def index_file(path: Path, progress: Progress = silent) -> FileIndex:
         stamped = (dts != _NO_STAMP).all()
         times = dts[len(dts) - len(order) :] * tick if stamped else origin + np.arange(len(order)) / rate
     else:
-        shown = discard == 0
+        shown, steady = discard == 0, pts
         if name in _BROADCAST:  # a capture can begin anywhere, with pictures that cannot be decoded
-            shown &= pts >= pts[keys[0]]
-        order = np.flatnonzero(shown)[np.argsort(pts[shown], kind="stable")]
-        times = pts[order] * tick
+            steady = _without_restarts(pts, 1 / tick, rate)
+            shown &= steady >= steady[keys[0]]
+        order = np.flatnonzero(shown)[np.argsort(steady[shown], kind="stable")]
+        times = steady[order] * tick
     if not len(order):
         raise ReadError(path, "it holds no frames", _REMEDY)
     frames = np.full(len(pts), HIDDEN, np.int32)
@@ -164,6 +168,14 @@ def index_file(path: Path, progress: Progress = silent) -> FileIndex:
     stamps = dts if by_dts else pts
     seeks = dts[keys] if name in _BROADCAST else stamps[keys]
     return FileIndex(stamps, frames, keys, seeks, times, width, height, turns, origin, by_dts, has_sound)
+
+
+def _without_restarts(pts: np.ndarray, ticks_a_second: float, rate: float) -> np.ndarray:
+    """Streams that were joined end to end each count from their own start. Make each follow the last."""
+    steady = pts.copy()
+    for restart in np.flatnonzero(np.diff(pts) < -ticks_a_second) + 1:
+        steady[restart:] += steady[:restart].max() + round(ticks_a_second / rate) - steady[restart]
+    return steady
 
 
 def _scan(container: Any, path: Path, progress: Progress) -> tuple[np.ndarray, Any]:

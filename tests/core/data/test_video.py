@@ -71,6 +71,23 @@ def test_every_route_to_a_frame_gives_that_frame(tmp_path, name):
     assert [number_in(video.frame(number)) for number in route] == route
 
 
+def test_transport_streams_joined_end_to_end_keep_their_order(tmp_path):
+    once = encode(tmp_path / "a.ts", *KINDS["stream.ts"], count=90).read_bytes()
+    (tmp_path / "twice.ts").write_bytes(once * 2)
+    video = Video(tmp_path / "twice.ts")
+    assert video.times - video.times[0] == pytest.approx(np.arange(180) / 30, abs=1e-3)
+    assert [number_in(video.frame(number)) for number in (170, 20, 89, 90, 130)] == [80, 20, 89, 0, 40]
+
+
+@pytest.mark.parametrize("name", ["stream.ts", "open.mkv", "mpeg4.avi"])
+def test_a_file_cut_short_gives_the_frames_that_it_has(tmp_path, name):
+    path = encode(tmp_path / name, *KINDS[name])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    video = Video(path)
+    assert 60 < len(video) < 200
+    assert [number_in(video.frame(number)) for number in (55, 3, 31)] == [55, 3, 31]
+
+
 def test_frames_trimmed_by_an_edit_list_are_not_counted(tmp_path):
     video = Video(encode(tmp_path / "trimmed.mp4", *KINDS["long.mp4"], count=60, first=-15))
     assert len(video) == 45
