@@ -13,42 +13,8 @@ from gazekin.app.panes import WORKSPACES
 from gazekin.core.keeping.check import check
 
 KEY, MODIFIER, LEFT = Qt.Key, Qt.KeyboardModifier, Qt.MouseButton.LeftButton
-KEYS = [
-    getattr(KEY, f"Key_{name}")
-    for name in [
-        "Space",
-        "Left",
-        "Right",
-        "Up",
-        "Down",
-        "Home",
-        "End",
-        "PageUp",
-        "PageDown",
-        "Return",
-        "Delete",
-        "Escape",
-        "Tab",
-        "Plus",
-        "Minus",
-        "BracketLeft",
-        "BracketRight",
-        "1",
-        "2",
-        "3",
-        "4",
-        "A",
-        "B",
-        "E",
-        "L",
-        "M",
-        "J",
-        "T",
-        "R",
-        "W",
-        "Z",
-    ]
-]
+NAMED = "Space Left Right Up Down Home End PageUp PageDown Return Delete Escape Tab Plus Minus BracketLeft"
+KEYS = [getattr(KEY, f"Key_{name}") for name in (*NAMED.split(), *"1234ABELMJTRWZ")]
 MODIFIERS = [MODIFIER.NoModifier] * 4 + [
     MODIFIER.ShiftModifier,
     MODIFIER.ControlModifier,
