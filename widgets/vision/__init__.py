@@ -1,0 +1,1 @@
+"""Setting up the vision model, and checking the labels that it proposes."""
