@@ -90,7 +90,6 @@ def combine(done: Done, parameters: PaperParameters, progress: Progress) -> Iter
     joints = [(part, each.joints) for part, each in done]
     lags = [(part, each.lags) for part, each in done if not isinstance(each.lags, str)]
     findings = [*_model_findings(scores, parameters.rate), *_sweep_findings(joints, lags)]
-    yield Note(" ".join(f"{what}: {ours}; the paper has {paper}." for what, paper, ours in findings[:2]))
     yield Table(
         "paper_and_ours",
         dict(zip(("finding", "paper", "ours"), zip(*findings, strict=True), strict=True)),
@@ -159,7 +158,7 @@ def _model_findings(scores: regression.Done, rate_hz: float) -> Iterator[Finding
     known, horizons = [(part, each.body_known) for part, each in scores], scores[0][1].horizons_s
     means = {model: summary(known, model)[0] for model in keys_of(known)}
     exo, bias = means["exo"][0], means["central-bias"][0]
-    yield "Exo's mean error", "4 to 4.5°", f"{exo[:BOTH, AAE].mean():.1f}°"
+    yield "Exo's mean error on one axis", "4 to 4.5°", f"{exo[:BOTH, AAE].mean():.1f}°"
     yield "Exo's R² (squared correlation)", ".35 to .425", f"{exo[BOTH, PEARSON]:.3f}"
     yield "Exo's ordinary R²", "not given", f"{exo[BOTH, R2]:.3f}"
     if "extended" in means:

@@ -181,7 +181,7 @@ def _notes(done: Done, known: Scored) -> Iterator[Note]:
             for model in ("extended", "exo", "mean")
             if model in means
         ]
-        yield Note(f"Held-out error from the body alone: {', '.join(errors)}.")
+        yield Note(f"Held-out great-circle error from the body alone: {', '.join(errors)}.")
     for part, scores in done:
         for model, folds in scores.unstable.items():
             numbers = ", ".join(str(fold + 1) for fold in folds)

@@ -11,12 +11,11 @@ import numpy as np
 from gazekin.core.analyses.body import skeleton_of
 from gazekin.core.analyses.result import Item, Table, Track
 from gazekin.core.analyses.selection import Part
-from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.data.stream import Stream
 from gazekin.core.data.tier import BLINKS, FIXATIONS, MESSAGES, SACCADES, Tier
 from gazekin.core.methods.regression.channels import words
 from gazekin.core.methods.regression.frames import Frames
-from gazekin.core.methods.regression.modes import MODES
+from gazekin.core.methods.regression.modes import MODES, STEADY
 from gazekin.core.methods.regression.scores import great_circle
 from gazekin.core.store.session import Session
 
@@ -52,10 +51,12 @@ def view_of(part: Part, frames: Frames, predicted: np.ndarray, model: str) -> Vi
 
 def mode_track(part: Part, frames: Frames, modes: np.ndarray) -> Track:
     """The modes of coordination as a tier, with steady gaze left blank."""
-    tier = Tier.of("mode", [])
-    for mode, label in list(enumerate(MODES))[1:]:
-        runs = IntervalSet.where(frames.times, modes == mode, 1 / frames.rate_hz)
-        tier = tier.with_rows(Tier.of("mode", runs.starts, runs.ends, label))
+    first = np.flatnonzero(np.diff(modes, prepend=modes[0] - 1))
+    ends = np.r_[frames.times[first[1:]], frames.times[-1] + 1 / frames.rate_hz]
+    shown = modes[first] > STEADY
+    tier = Tier.of(
+        "mode", frames.times[first][shown], ends[shown], np.array(MODES)[modes[first][shown]].tolist()
+    )
     return Track(part.session.name, "tier", tier)
 
 

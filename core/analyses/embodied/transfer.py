@@ -190,8 +190,11 @@ def apply_step(part: Part, parameters: ApplyParameters, progress: Progress) -> T
     )
     frames, description = _described(part, body, with_gaze=False)
     if lacking := [each for each in model.layout if each not in description.layout]:
-        names = dict.fromkeys(f"{each.side} {each.limb} {each.axis}".strip() for each in lacking)
-        raise MissingData(f"The model needs joints that this body lacks: {', '.join(list(names)[:8])}.")
+        names = dict.fromkeys(f"{each.side} {each.limb}".strip() for each in lacking)
+        raise MissingData(
+            f"The model needs channels that this body lacks: {', '.join(list(names)[:8])}. It fits only bodies "
+            "that were recorded and named like those it learned from."
+        )
     predicted = model.over(description)
     predicted[~part.intervals.contains(frames.times)] = np.nan
     return predicted_track(part, frames, predicted, "simulated model" if about.simulated else "saved model")
