@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gazekin.core.analyses import coding, drawing, embodied, gaze
+from gazekin.core.analyses import coding, drawing, embodied, gaze, vision
 from gazekin.core.analyses.calibration import reports
 from gazekin.core.analyses.declaration import Analysis
 from gazekin.core.errors import GazekinError
@@ -15,6 +15,7 @@ ANALYSES: tuple[Analysis[Any, Any], ...] = (
     *coding.ANALYSES,
     *drawing.ANALYSES,
     *embodied.ANALYSES,
+    *vision.ANALYSES,
 )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from gazekin.core.store.session import Session
+from gazekin.core.vision.kept import WITH_PROPOSALS, Proposals
 
 _SAMPLED_SESSIONS = 20
 
@@ -18,7 +19,7 @@ def offered(picks: str, sessions: Sequence[Session]) -> list[str]:
 
 def _names(picks: str, session: Session) -> Iterable[str]:
     if picks == "tier":
-        return session.tier_entries
+        return [*session.tier_entries, *(kept.tier + WITH_PROPOSALS for kept in session.entries(Proposals))]
     if picks == "label":
         coded = [entry for entry in session.tier_entries.values() if not entry.recorded]
         return {label for entry in coded for label in session.tier(entry).labels}

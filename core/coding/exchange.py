@@ -23,6 +23,7 @@ from gazekin.core.store.entries import TierEntry
 from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
 from gazekin.core.store.tiers import annotations_of
+from gazekin.core.vision.kept import PROPOSED, proposed_tiers
 
 EXPORT_FORMATS = {"elan": ELAN, "boris": BORIS, "textgrid": TEXTGRID, "csv": CSV}
 _SAME_ROW_S = 0.002
@@ -133,6 +134,11 @@ def add_sheets(
         for sheet, session in pairs:
             tiers, notes = _in_session_time(sheet, session, video)
             warnings += [f"{sheet.name}: {warning}" for warning in (*sheet.warnings, *notes)]
+            if any(tier.name.endswith(PROPOSED) for tier in tiers):
+                warnings.append(
+                    f"{sheet.name}: The model's proposals were left out, as nobody has accepted them."
+                )
+                tiers = [tier for tier in tiers if not tier.name.endswith(PROPOSED)]
             for tier in filter(len, tiers):
                 entry = _tier_for(session, tier.name, coder or tier.coder)
                 new, clock = tier.rows(~_among(tier, session.tier(entry))), session.clock_of(entry)
@@ -141,7 +147,8 @@ def add_sheets(
                 )
                 count, known = count + len(new), known + len(tier) - len(new)
             overlapping = {tier.name for tier in tiers if scheme.overlaps(tier)}
-            scheme.adopt(study, sheet.codes, sheet.parents, overlapping)
+            codes = [code for code in sheet.codes if not code.tier.endswith(PROPOSED)]
+            scheme.adopt(study, codes, sheet.parents, overlapping)
     warnings += [f"{known} annotations were in the study already."] if known else []
     return Outcome(count, warnings=tuple(warnings))
 
@@ -151,7 +158,10 @@ def _sheet_of(session: Session, recorded: bool) -> Sheet:
     rules = scheme.scheme_of(session.study)
     return Sheet(
         session.name,
-        tuple(replace(session.tier(entry), name=name) for name, entry in entries.items()),
+        (
+            *(replace(session.tier(entry), name=name) for name, entry in entries.items()),
+            *proposed_tiers(session),
+        ),
         player_time=False,
         codes=rules.codes,
         parents={tier.name: tier.within for tier in rules.tiers if tier.within},

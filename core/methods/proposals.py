@@ -45,6 +45,17 @@ def most_alike(vectors: np.ndarray, row: int, count: int) -> tuple[np.ndarray, n
     return rows, likeness[rows]
 
 
+def most_varied(vectors: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
+    """Rows, each as unlike the `known` vectors and the rows before it as can be."""
+    nearest = (vectors @ known.T).max(axis=1, initial=-1)
+    rows = np.empty(min(count, len(vectors)), int)
+    for place in range(len(rows)):
+        rows[place] = row = nearest.argmin()
+        nearest = np.maximum(nearest, vectors @ vectors[row])
+        nearest[row] = np.inf
+    return rows
+
+
 def groups_by_likeness(vectors: np.ndarray, most: int) -> np.ndarray:
     """A group number for each vector. Groups are split in two by k-means until none has over `most`."""
     groups, waiting, count = np.zeros(len(vectors), int), [np.arange(len(vectors))], 0

@@ -12,7 +12,7 @@ import numpy as np
 from gazekin.core.analyses.fixations import has_events
 from gazekin.core.coding.fixation_labels import GAZE_TARGET, label_fixations, labels_of
 from gazekin.core.errors import GazekinError, MissingData
-from gazekin.core.methods.proposals import groups_by_likeness, most_alike, propose
+from gazekin.core.methods.proposals import groups_by_likeness, most_alike, most_varied, propose
 from gazekin.core.progress import Progress, portion, silent
 from gazekin.core.store.session import Session
 from gazekin.core.vision import kept
@@ -21,6 +21,8 @@ from gazekin.core.vision.weights import Unavailable
 
 GROUP_SIZE = 15
 """As many crops as can be checked at a glance."""
+PAGE = 60
+"""As many as are worth scrolling through."""
 
 Coded = tuple[np.ndarray, int, int]
 """A session's label for each fixation, how many proposals were checked, and how many of those were right."""
@@ -53,7 +55,7 @@ class Gallery:
                 return first + max(int(np.searchsorted(part.fixations.starts, time + 1e-6)) - 1, 0)
         return None
 
-    def like(self, row: int, count: int = 60) -> tuple[np.ndarray, np.ndarray]:
+    def like(self, row: int, count: int = PAGE) -> tuple[np.ndarray, np.ndarray]:
         """The fixations of any session that look most like one, itself first, with their likeness (up to 1)."""
         return most_alike(self.vectors, row, count)
 
@@ -131,17 +133,21 @@ class Review:
     def has_proposals(self) -> bool:
         return bool(np.isfinite(self.confidences).any())
 
+    @cached_property
     def least_certain(self) -> np.ndarray:
-        """The uncoded rows. Until there are proposals, one from each group by likeness comes first."""
+        """The uncoded rows. Until there are proposals, the first are unlike each other and unlike those coded."""
+        uncoded, gallery = self.uncoded, self.gallery
         if self.has_proposals:
-            return self.uncoded[np.argsort(self.confidences[self.uncoded], kind="stable")]
-        firsts = np.unique(self.gallery.likeness_groups[self.uncoded], return_index=True)[1]
-        return np.r_[self.uncoded[firsts], np.delete(self.uncoded, firsts)]
+            return uncoded[np.argsort(self.confidences[uncoded], kind="stable")]
+        firsts = np.unique(gallery.likeness_groups[uncoded], return_index=True)[1]
+        known = gallery.vectors[np.flatnonzero(self.labels != "")[:PAGE]]
+        varied = firsts[most_varied(gallery.vectors[uncoded[firsts]], known, PAGE)]
+        return np.r_[uncoded[varied], np.delete(uncoded, varied)]
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
         """Uncoded rows that look alike and share a proposal. The least certain group is first, as is its row."""
-        rows = self.uncoded[np.argsort(self.confidences[self.uncoded], kind="stable")]
+        rows = self.least_certain
         found: dict[tuple[int, str], list[int]] = {}
         keys = zip(self.gallery.likeness_groups[rows].tolist(), self.proposed[rows].tolist(), strict=True)
         for row, key in zip(rows.tolist(), keys, strict=True):

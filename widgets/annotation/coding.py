@@ -17,6 +17,7 @@ from gazekin.core.errors import GazekinError
 from gazekin.core.store.entries import Annotation, TierEntry
 from gazekin.core.store.log import Change
 from gazekin.core.store.session import Session
+from gazekin.core.vision.kept import ProposalCheck, Proposals
 from gazekin.widgets.document import Document
 
 SNAPS = ("frames", "fixations", "neighbours")
@@ -163,7 +164,9 @@ class Coding(QObject):
 
 def only_coding(change: Change) -> bool:
     """Whether a change leaves a session's signals and detected events as they were."""
-    kinds = {entry_type.KIND for entry_type in (Annotation, TierEntry, SchemeTier, Label)}
+    kinds = {
+        entry_type.KIND for entry_type in (Annotation, TierEntry, SchemeTier, Label, Proposals, ProposalCheck)
+    }
     return all(kind in kinds for kind, _, _ in change.places)
 
 

@@ -23,7 +23,8 @@ _MOTION_FRAMES = 4  # the furthest back that a frame may lie and still show moti
 class Request:
     number: int
     size: tuple[int, int]
-    saliency: bool = False
+    saliency: str = ""
+    """The model whose map is wanted with the frame, if any."""
     hurried: bool = False
     """More requests are coming fast, so a frame nearby will do at first."""
 
@@ -88,10 +89,10 @@ class FrameFeed(QObject):
             number, pixels = self._reader.near(request.number, request.size)
             return Delivery(request, number, pixels, preview=True, seconds=time.perf_counter() - started)
         pixels = self._reader.exact(request.number, request.size)
-        saliency = self._saliency(request.number, pixels) if request.saliency else None
+        saliency = self._saliency(request, pixels) if request.saliency else None
         return Delivery(request, request.number, pixels, saliency)
 
-    def _saliency(self, number: int, pixels: np.ndarray) -> np.ndarray:
+    def _saliency(self, request: Request, pixels: np.ndarray) -> np.ndarray:
         last = self._last
-        just_before = last is not None and 0 < number - last.number <= _MOTION_FRAMES
-        return frame_saliency(pixels, last.pixels if last and just_before else None)
+        just_before = last is not None and 0 < request.number - last.number <= _MOTION_FRAMES
+        return frame_saliency(pixels, last.pixels if last and just_before else None, request.saliency)

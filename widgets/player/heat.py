@@ -26,15 +26,15 @@ def heat_image(values: np.ndarray) -> QImage:
     return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
 
-def saliency_image(saliency: np.ndarray) -> QImage:
-    """Squared, as some saliency is everywhere and would veil the picture."""
-    return heat_image(saliency**2)
+def saliency_image(saliency: np.ndarray, model: str = DEFAULT_MODEL) -> QImage:
+    """Itti-Koch finds some saliency everywhere, which would veil the picture. A learned map has sharp peaks."""
+    return heat_image(saliency ** (2 if model == DEFAULT_MODEL else 0.7))
 
 
-def frame_saliency(bgra: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
+def frame_saliency(bgra: np.ndarray, previous: np.ndarray | None, model: str = DEFAULT_MODEL) -> np.ndarray:
     """The saliency of a frame as the player has it. The frame before adds flicker and motion."""
     import cv2
 
     same_size = previous is not None and previous.shape == bgra.shape
     before = cv2.cvtColor(previous, cv2.COLOR_BGRA2RGB) if previous is not None and same_size else None
-    return saliency_of(DEFAULT_MODEL, cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), before).map
+    return saliency_of(model, cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), before).map

@@ -21,11 +21,15 @@ LAYERS = {
     "replay": "Replay the scanpath while paused too",
     "heat": "Heat map",
     "saliency": "Saliency (Itti-Koch)",
+    "learned": "Saliency (learned)",
+    "learned-own": "Saliency (your own fit)",
     "predicted": "Predicted gaze",
     "rois": "ROIs and mapped surfaces",
     "skeleton": "Skeleton on the scene video",
 }
-DEFAULT_LAYERS = frozenset(LAYERS) - {"replay", "saliency"}
+SALIENCY_LAYERS = {"saliency": "itti-koch", "learned": "learned", "learned-own": "learned-own"}
+"""The model that each of them draws."""
+DEFAULT_LAYERS = frozenset(LAYERS) - {"replay", *SALIENCY_LAYERS}
 
 
 def gaze_overlays(view: GazeView, layers: Collection[str], predicted: Stream | None = None) -> list[Overlay]:

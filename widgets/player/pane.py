@@ -27,6 +27,7 @@ from gazekin.widgets.player.picking import picker_of
 from gazekin.widgets.player.picture_menu import picture_menu
 from gazekin.widgets.player.picture_view import PictureView, Tool
 from gazekin.widgets.player.roi_bar import RoiBar
+from gazekin.widgets.player.saliency_choice import SaliencyChoice
 from gazekin.widgets.player.sound import SoundPlayer
 from gazekin.widgets.player.stage import Stage
 from gazekin.widgets.player.stimulus_view import StimulusView
@@ -57,6 +58,7 @@ class PlayerPane(Pane):
         self.sound = SoundPlayer(document.clock, self)
         self.transport = Transport(self, self._step)
         self.layers = {key: self._layer_command(key) for key in LAYERS}
+        self.saliency = SaliencyChoice(self, self.layers, self._dress)
         self.mute = self.command("Mute", self._set_muted, icon="volume-high", checked=False)
         self.edit_rois = self.command("Edit ROIs", self._choose_tool, icon="shape-outline", checked=False)
         self.roi_bar = RoiBar(self, lambda: self.stage.views, lambda: self.edit_rois.setChecked(True))
@@ -204,7 +206,7 @@ class PlayerPane(Pane):
         layers |= {"rois"} if self.edit_rois.isChecked() else set()
         predicted = next(iter(self.document.tracks("predicted gaze")), None)
         for view in self.videos:
-            view.with_saliency = "saliency" in layers and view is self.videos[0]
+            view.saliency_model = self.saliency.model if view is self.videos[0] else ""
             view.overlays = [
                 view.draw_saliency,
                 *video_overlays(session, view.entry, layers, events, predicted),
@@ -212,6 +214,7 @@ class PlayerPane(Pane):
             ]
             view.update()
         if self.stimulus:
+            self.stimulus.saliency_model = self.saliency.model
             self.stimulus.set_layers(layers | ({"replay"} if self._playing else set()), events, predicted)
         if self.field:
             gaze = gaze_overlays(GazeView(session, events, in_degrees=self._in_degrees), layers, predicted)

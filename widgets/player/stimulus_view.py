@@ -33,6 +33,7 @@ class StimulusView(PictureView):
 
     def __init__(self, document: Document, session: Session) -> None:
         super().__init__()
+        self.saliency_model = ""
         self.trial: Trial | None = None
         self.preferred = ""
         """The id of the trial to show where several overlap."""
@@ -86,11 +87,11 @@ class StimulusView(PictureView):
         if "heat" in self._layers:
             key = stimulus, pooled, id(self._events), tuple(session.trials)
             self._fetch("heat", key, lambda progress: _heat(session, trial, pooled, progress))
-        if "saliency" in self._layers and stimulus.file:
+        if (model := self.saliency_model) and stimulus.file:
             self._fetch(
                 "saliency",
-                stimulus,
-                lambda _: saliency_image(saliency_of(DEFAULT_MODEL, study.picture(stimulus)).map),
+                (stimulus, model),
+                lambda _: saliency_image(saliency_of(model, study.picture(stimulus)).map, model),
             )
 
     def _fetch(self, name: str, key: Hashable, work: Callable[[Progress], Any]) -> None:
@@ -119,9 +120,9 @@ class StimulusView(PictureView):
         self.message = str(picture) if isinstance(picture, GazekinError) else ""
         self.extent = self._screen(trial)
         details, self.overlays = [stimulus.name, trial.condition, "simulated" * session.simulated], []
-        if "saliency" in self._layers and isinstance(saliency := self._loaded.get("saliency"), QImage):
+        if self.saliency_model and isinstance(saliency := self._loaded.get("saliency"), QImage):
             self.overlays.append(overlays.layer(saliency))
-            details.append("Itti-Koch saliency")
+            details.append(f"{self.saliency_model.replace(DEFAULT_MODEL, 'Itti-Koch')} saliency")
         elif "heat" in self._layers and isinstance(heat := self._loaded.get("heat"), tuple):
             self.overlays.append(overlays.layer(heat[0]))
             details.append(f"heat map of {heat[1]} sessions" if heat[1] > 1 else "heat map of this session")

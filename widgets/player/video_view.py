@@ -37,7 +37,7 @@ class VideoView(PictureView):
         self.entry, self.video, self.name = entry, video, entry.name
         self.source, self.picture_size = Source(entry), video.size
         self.number: int | None = None
-        self.with_saliency = False
+        self.saliency_model = ""
         self._document = document
         self._wanted: Request | None = None
         self._delivery: Delivery | None = None
@@ -74,14 +74,15 @@ class VideoView(PictureView):
             return
         scale = min(1.0, self.scale * self.devicePixelRatioF())
         width, height = (max(2, round(side * scale)) for side in self.video.size)
-        request = Request(number, (width, height), self.with_saliency)
+        request = Request(number, (width, height), self.saliency_model)
         if request != self._wanted:
             self._wanted = request
             self._feed.request(replace(request, hurried=self._hurried()))
 
     def draw_saliency(self, canvas: Canvas, time: float) -> None:
         if self._delivery and self._delivery.saliency is not None:
-            canvas.painter.drawImage(canvas.picture_rect, saliency_image(self._delivery.saliency))
+            image = saliency_image(self._delivery.saliency, self._delivery.request.saliency)
+            canvas.painter.drawImage(canvas.picture_rect, image)
 
     def _hurried(self) -> bool:
         """Playing fast, or being dragged. A held arrow key moves by single frames, and gets each exactly."""

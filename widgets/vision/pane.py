@@ -14,7 +14,7 @@ from gazekin.core.coding.scheme import add_label, scheme_of
 from gazekin.core.errors import GazekinError
 from gazekin.core.vision import weights
 from gazekin.core.vision.kept import discard_proposals
-from gazekin.core.vision.proposals import Review
+from gazekin.core.vision.proposals import PAGE, Review
 from gazekin.widgets import controls, theme
 from gazekin.widgets.annotation.coding import Coding, swatch
 from gazekin.widgets.annotation.crops import paint_crop
@@ -25,7 +25,6 @@ from gazekin.widgets.vision.grid import ProposalGrid, paint_proposal
 from gazekin.widgets.vision.source import ProposalSource
 
 UNCERTAIN, GROUPS, ALIKE = "Least certain first", "Groups by likeness", "Like this one"
-_MOST_SHOWN = 60
 _WORDS = {
     "looking": "Looking for the fixations' crops…",
     "no model": f"Proposing labels needs the vision model. {weights.OFFER}",
@@ -181,11 +180,11 @@ class ProposalsPane(Pane):
             self._group = self._group if self._group < len(review.groups) else 0
             rows = review.groups[self._group].tolist() if review.groups else []
         elif view == ALIKE:
-            found, likeness = review.gallery.like(self._sought, _MOST_SHOWN)
+            found, likeness = review.gallery.like(self._sought)
             rows = found.tolist()
             self._likeness = dict(zip(rows, likeness.tolist(), strict=True))
         else:
-            rows = review.least_certain()[:_MOST_SHOWN].tolist()
+            rows = review.least_certain[:PAGE].tolist()
         for step in self.steps:
             step.setEnabled(view == GROUPS)
         changed = rows != self.grid.indices

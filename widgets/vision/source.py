@@ -11,13 +11,12 @@ from gazekin.core.progress import Progress
 from gazekin.core.store.log import Change
 from gazekin.core.vision import weights
 from gazekin.core.vision.embeddings import NotEmbedded
-from gazekin.core.vision.kept import ProposalCheck, Proposals
 from gazekin.core.vision.proposals import Gallery, Review, gallery_of
 from gazekin.widgets.annotation.coding import only_coding
 from gazekin.widgets.document import Document
 
 State = Literal["looking", "no model", "not embedded", "embedding", "problem", "ready"]
-_LEAVE_CROPS_ALONE = {Proposals.KIND, ProposalCheck.KIND, "result", "roi", "subject"}
+_LEAVE_CROPS_ALONE = {"result", "roi", "subject"}
 
 
 class ProposalSource(QObject):

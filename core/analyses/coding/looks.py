@@ -19,6 +19,7 @@ from gazekin.core.progress import Progress, silent
 from gazekin.core.store.rois import roi_hits, roi_presence
 from gazekin.core.store.session import Session
 from gazekin.core.store.surfaces import gaze_video
+from gazekin.core.vision.kept import tier_with_proposals
 
 GROUP = "Annotations and ROIs"
 
@@ -74,7 +75,9 @@ def positions_px(session: Session, fixations: Events) -> np.ndarray:
 
 
 def tier_named(session: Session, name: str) -> Tier:
-    """A tier that has annotations."""
+    """A tier that has annotations. The model's proposals count only where the name asks for them."""
+    if name not in session.tiers and (tier := tier_with_proposals(session, name)) is not None:
+        return tier
     if name not in session.tiers or not len(session.tiers[name]):
         raise MissingData(f'It has no annotations on a tier "{name}".')
     return session.tiers[name]
