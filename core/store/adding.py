@@ -16,10 +16,13 @@ from gazekin.core.data.recording import Recording, Showing
 from gazekin.core.data.stream import OVERVIEW_BLOCK, Stream
 from gazekin.core.data.tier import EYE_TIERS, Tier
 from gazekin.core.data.video import Video
+from gazekin.core.errors import GazekinError, ReadError
 from gazekin.core.paths import written_whole
 from gazekin.core.progress import Progress, portion, silent
 from gazekin.core.store import files
 from gazekin.core.store.entries import (
+    MAX_RECORDING_S,
+    MAX_SESSIONS,
     Device,
     SessionEntry,
     Stimulus,
@@ -61,6 +64,8 @@ def add_recordings(
     Each becomes a session, unless `session` is given: that one, or a new one of that name, takes them all.
     If anything fails, the study is unchanged.
     """
+    if session is None and len(study.entries(SessionEntry)) + len(recordings) > MAX_SESSIONS:
+        raise GazekinError(f"A study holds at most {MAX_SESSIONS:,} sessions. Start another for the rest.")
     staged: list[_Staged] = []
     written: list[Path] = []
     try:
@@ -140,6 +145,10 @@ def _stage(
     if not spans:  # beside samples, a message from the calibration minutes earlier must not stretch the span
         spans += [(tier.starts[0], tier.ends.max()) for tier in recording.tiers if len(tier)]
         spans += [(trial.start, trial.end) for trial in recording.trials]
+    start, end = (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else (0, 0)
+    if end - start > MAX_RECORDING_S:
+        problem = f"it lasts {(end - start) / 86_400:,.0f} days, and the limit is {MAX_RECORDING_S // 86_400}"
+        raise ReadError(recording.source, problem, "Check the unit of its times, or split it.")
     file = files.write_arrays(study.path, groups) if groups else ""
     written += [study.path / file] if file else []
     device = Device(
@@ -147,8 +156,8 @@ def _stage(
         format=recording.format,
         source=files.relative_to(study.path, recording.source),
         fingerprint=fingerprint,
-        start=float(min((start for start, _ in spans), default=0)),
-        end=float(max((end for _, end in spans), default=0)),
+        start=float(start),
+        end=float(end),
         epoch_ns=recording.epoch_ns,
         zero_s=recording.zero_s,
         lens=recording.lens,

@@ -15,6 +15,11 @@ from gazekin.core.data.recording import Box, VideoRole
 from gazekin.core.data.skeleton import Skeleton
 from gazekin.core.errors import GazekinError
 
+MAX_SESSIONS = 20_000
+MAX_RECORDING_S = 7 * 86_400
+MAX_TIER_ROWS = 2_000_000
+MAX_TEXT = 100_000
+
 
 def new_id() -> str:
     return uuid.uuid4().hex
@@ -166,6 +171,8 @@ class Annotation(Entry):
     def __post_init__(self) -> None:
         if not -math.inf < self.start <= self.end < math.inf:
             raise GazekinError(f"An annotation cannot run from {self.start} s to {self.end} s.")
+        if len(self.label) > MAX_TEXT or len(self.comment) > MAX_TEXT:
+            raise GazekinError(f"A label or comment can have at most {MAX_TEXT:,} characters.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from gazekin.core.data.tier import Tier
-from gazekin.core.store.entries import Annotation, TierEntry, new_id
+from gazekin.core.errors import GazekinError
+from gazekin.core.store.entries import MAX_TIER_ROWS, Annotation, TierEntry, new_id
 from gazekin.core.store.log import Log, Step
 from gazekin.core.store.memo import note_reads
 
@@ -30,6 +31,8 @@ def stored_tier(log: Log, entry: TierEntry) -> Tier:
 
 def annotations_of(tier: Tier, entry: TierEntry) -> Iterator[Annotation]:
     """New entries for the rows of a tier that is in its device's time."""
+    if len(tier) > MAX_TIER_ROWS:
+        raise GazekinError(f'The tier "{tier.name}" has over {MAX_TIER_ROWS:,} rows. Split the recording.')
     # One random prefix keeps a large tier's ids together in the index, and is much quicker to make.
     prefix = new_id()[:24]
     places = np.where(np.isfinite(tier.xy), tier.xy, None).tolist()  # type: ignore[call-overload]

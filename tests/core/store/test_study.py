@@ -201,3 +201,14 @@ def test_killing_the_process_loses_no_acknowledged_edit(study, session):
     assert len(acknowledged) >= 120
     assert acknowledged <= set(gazekin.open_study(study.path).sessions[0].tiers["task"].ids)
     assert study.query("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_input_past_a_limit_is_refused(study, session, add_session):
+    endless = Stream("s", "signal", np.array([0.0, 1e6]), np.zeros((2, 1)), ("a",), ("",))
+    with pytest.raises(ReadError, match="12 days"):
+        add_session("endless", streams=(endless,))
+    with pytest.raises(GazekinError, match="100,000 characters"):
+        session.annotate("task", 0, 1, "x" * 100_001)
+    with pytest.raises(GazekinError, match="20,000 sessions"):
+        add_recordings(study, [Recording("one", study.path, "test")] * 20_000)
+    assert study.revision == 1
