@@ -67,13 +67,15 @@ set_up() {
     echo "Installing Gazekin and its libraries into $root/.venv. The first time takes a few minutes." >&2
     if ! "$python" -m pip --version >/dev/null 2>&1; then
         set_up_python
-        "$python" -m venv --clear "$root/.venv"
+        "$python" -m venv "$root/.venv"
         python=$(venv_python)
     fi
-    # Python compiles each module when it is first used, and most of them never are.
     (cd "$root" && IFS=, && "$python" -m pip install --quiet --disable-pip-version-check --no-compile \
         --constraint installer/constraints.txt --editable ".[${missing[*]}]" >&2) ||
         fail "The libraries could not be installed. Check the connection and the free space, and run this again."
+    # pip would compile on one core, and all of the libraries' own tests. What is left out is compiled on first use.
+    (cd "$root" && "$python" -W ignore -m compileall -qq -j 0 -x '[/\\](tests|torch|transformers|sympy)[/\\]' \
+        .venv app core widgets) || true
     for extra in "${missing[@]}"; do echo "$wanted" >"$root/.venv/installed-$extra"; done
 }
 

@@ -4,6 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 set_up_for_tests
 cd "$root"
+unset PYTHONDONTWRITEBYTECODE
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LSLAPICFG=$root/installer/lsl-loopback.cfg
 
 # Each process gets a screen of its own: on a shared one, their windows would take the keyboard from each other.
