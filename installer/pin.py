@@ -16,6 +16,8 @@ HEADER = f"""\
 # The versions that the tests pass on. Written by pin.py.
 # From Python {FIRST_UNPINNED_PYTHON}, for which some of them have no wheel, pip takes the newest that fit.
 """
+# The tested OpenCV has no wheel for macOS 14 and earlier, where pip would spend an hour compiling it.
+ONLY_WHERE = {"opencv-python-headless": ' and sys_platform != "darwin"'}
 
 
 def installed_versions(wanted: list[Requirement]) -> dict[str, str]:
@@ -45,7 +47,7 @@ def main() -> None:
     groups = [project["dependencies"], *project["optional-dependencies"].values()]
     versions = installed_versions([Requirement(line) for group in groups for line in group])
     pins = "".join(
-        f'{name}=={version}; python_version < "{FIRST_UNPINNED_PYTHON}"\n'
+        f'{name}=={version}; python_version < "{FIRST_UNPINNED_PYTHON}"{ONLY_WHERE.get(name, "")}\n'
         for name, version in sorted(versions.items())
     )
     (HERE / "constraints.txt").write_text(HEADER + pins, "utf-8")

@@ -70,7 +70,7 @@ set_up() {
         "$python" -m venv "$root/.venv"
         python=$(venv_python)
     fi
-    (cd "$root" && IFS=, && "$python" -m pip install --quiet --disable-pip-version-check --no-compile \
+    (cd "$root" && IFS=, && "$python" -m pip install --quiet --disable-pip-version-check --no-compile --prefer-binary \
         --constraint installer/constraints.txt --editable ".[${missing[*]}]" >&2) ||
         fail "The libraries could not be installed. Check the connection and the free space, and run this again."
     # pip would compile on one core, and all of the libraries' own tests. What is left out is compiled on first use.
