@@ -50,10 +50,10 @@ def _status(arguments: argparse.Namespace) -> None:
 
 
 def _download(arguments: argparse.Namespace) -> None:
-    if (folder := weights.find()) is None:
+    if weights.find() is None:
         print(weights.OFFER)
-        with progress_bar() as progress:
-            folder = weights.download(progress)
+    with progress_bar() as progress:
+        folder = weights.download(progress)
     print(f"{weights.NAME} is in {folder}")
 
 

@@ -9,6 +9,8 @@ import numpy as np
 RIDGE = 0.1
 USUAL_SHARPNESS = 8.0
 """Scales scores to log odds while there are too few examples to tell."""
+OTHER_SCORE = 0.4
+"""The score of "none of these labels", which takes the confidence from a vector unlike every example."""
 MOST_EXAMPLES = 4000
 _SHARPNESSES = np.geomspace(2, 32, 13)
 _CALIBRATION_ROWS = 500
@@ -33,7 +35,10 @@ def propose(vectors: np.ndarray, labels: np.ndarray) -> Proposed:
     weights, sharpness = _fit(vectors[np.flatnonzero(coded)[used]], classes[used])
     scores = np.ascontiguousarray((vectors @ weights).T)
     names = np.array(list(numbers), object)[scores.argmax(axis=0)]
-    confidences = 1 / np.exp(sharpness * (scores - scores.max(axis=0))).sum(axis=0)
+    best = scores.max(axis=0)
+    confidences = 1 / (
+        np.exp(sharpness * (scores - best)).sum(axis=0) + np.exp(sharpness * (OTHER_SCORE - best))
+    )
     return Proposed(np.where(coded, "", names), np.where(coded, np.nan, confidences))
 
 
@@ -105,6 +110,7 @@ def _fit(examples: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, float]:
 
 def _sharpness(scores: np.ndarray, classes: np.ndarray) -> float:
     """The scale under which the left-out scores predict best, held near the usual one by a prior."""
+    scores = np.column_stack([scores, np.full(len(scores), OTHER_SCORE)])
     logits = _SHARPNESSES[:, None, None] * (scores - scores.max(axis=1, keepdims=True))
     surprise = np.log(np.exp(logits).sum(axis=2)) - logits[:, np.arange(len(classes)), classes]
     prior = 0.5 * (np.log(_SHARPNESSES / USUAL_SHARPNESS) / 0.3) ** 2

@@ -105,7 +105,7 @@ def _model_in(folder: Path) -> Any:
     try:
         return model_class.from_pretrained(folder, local_files_only=True, use_safetensors=True)
     except Exception as error:  # the reader of each file has errors of its own
-        remedy = "Delete the folder and run `gazekin vision download`."
+        remedy = "Run `gazekin vision download` to get it again."
         raise ReadError(folder, "the vision model there is damaged", remedy) from error
 
 

@@ -24,8 +24,9 @@ from gazekin.core.store.session import Session
 from gazekin.core.store.surfaces import gaze_video, stimulus_px_per_deg, surface_of
 from gazekin.core.vision import backbone
 
-_RECIPE = 1  # part of every key: raise it when the crops or their embedding change
+_RECIPE = 2  # part of every key: raise it when the crops or their embedding change
 _BATCH = 16
+_BEYOND = 128  # the grey of a crop beyond the picture's edge
 _SAVE_EVERY_S = 20.0
 
 Cache = dict[bytes, tuple[bytes, bytes]]
@@ -106,7 +107,7 @@ def _entries(model: backbone.Backbone, cut: dict[bytes, np.ndarray | None]) -> C
     import cv2
 
     made: Cache = dict.fromkeys(cut, (b"", b""))
-    if pictured := {key: crop for key, crop in cut.items() if crop is not None}:
+    if pictured := {key: crop for key, crop in cut.items() if crop is not None and (crop != _BEYOND).any()}:
         for (key, crop), vector in zip(pictured.items(), model.embed(list(pictured.values())), strict=True):
             jpeg = cv2.imencode(
                 ".jpg", cv2.cvtColor(crop, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 75]

@@ -154,6 +154,11 @@ class Review:
             found.setdefault(key, []).append(row)
         return [np.array(group) for group in found.values()]
 
+    def group_of(self, rows: Sequence[int], otherwise: int) -> int:
+        """The number of the group that has the first of these rows that is still uncoded."""
+        row = next((row for row in rows if not self.labels[row]), None)
+        return otherwise if row is None else next(n for n, group in enumerate(self.groups) if row in group)
+
     def label(self, rows: Sequence[int] | np.ndarray, label: str) -> None:
         """Give fixations a label, or none, in one edit. Where the model had proposed one, that is a check."""
         what = "a fixation" if len(rows) == 1 else f"{len(rows)} fixations"

@@ -8,6 +8,7 @@ import io
 import multiprocessing
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -65,13 +66,17 @@ def require() -> Path:
 
 
 def download(progress: Progress = silent) -> Path:
-    """Fetch the backbone into the Hugging Face cache. Calling this is the user's consent."""
-    check_extra()
+    """Fetch the backbone into the Hugging Face cache, unless a sound copy is here. Only call it when asked to."""
+    if present := find():
+        with suppress(ReadError):
+            return _verified(present)
     hub = library("huggingface_hub")
     try:
         for name in FILES:
             progress(0, f"Downloading {name}")
-            path = hub.hf_hub_download(NAME, name, token=False, tqdm_class=_bar_for(progress))
+            path = hub.hf_hub_download(
+                NAME, name, token=False, force_download=bool(present), tqdm_class=_bar_for(progress)
+            )
     except Cancelled:
         raise
     except Exception as error:  # the hub passes on the errors of whichever transport it uses
@@ -80,6 +85,7 @@ def download(progress: Progress = silent) -> Path:
             f"{NAME} could not be downloaded ({reason}). Check the connection and try again. {_OFFLINE}"
         ) from error
     progress(1, "Downloaded")
+    _choice().unlink(missing_ok=True)
     return _verified(Path(path).parent)
 
 

@@ -43,7 +43,7 @@ class ProposalsPane(Pane):
         self.source = ProposalSource(document, document)  # made first, so that it hears of an edit first
         super().__init__(document)
         self.source.setParent(self)
-        self._group, self._sought = 0, 0
+        self._group, self._sought, self._to_seek = 0, 0, False
         self._shown: Review | None = None
         self._likeness: dict[int, float] = {}
         self._images: dict[int, QImage] = {}
@@ -64,6 +64,7 @@ class ProposalsPane(Pane):
         self.typed.returnPressed.connect(document.guarded(self._label_as_typed))
         self.grid.selectionModel().selectionChanged.connect(self._describe)
         self.grid.selectionModel().currentChanged.connect(self._follow)
+        self.grid.clicked.connect(self._follow)
         Coding.of(document).changed.connect(self._notice_coder)
         self._coder = document.study.coder
 
@@ -75,12 +76,12 @@ class ProposalsPane(Pane):
         failed = lambda error: self.words.setText(str(error))  # noqa: E731
         self.buttons = {
             "download": controls.button(
-                setup.DOWNLOAD, partial(setup.download, document, self._embed, failed), primary=True
+                setup.DOWNLOAD, partial(setup.download, document, self.source.embed, failed), primary=True
             ),
             "folder": controls.button(
-                setup.FOLDER, partial(setup.choose_folder, document, self._embed, self)
+                setup.FOLDER, partial(setup.choose_folder, document, self.source.embed, self)
             ),
-            "embed": controls.button("Start", self._embed, primary=True),
+            "embed": controls.button("Start", self.source.embed, primary=True),
             "again": controls.button("Try again", self._try_again),
         }
         layout = QVBoxLayout(page)
@@ -168,7 +169,11 @@ class ProposalsPane(Pane):
             for name, button in self.buttons.items():
                 button.setVisible(name in offered.get(state, ()))
             return
+        if before and before.gallery is review.gallery and self.view.currentText() == GROUPS:
+            self._group = review.group_of(self.grid.indices, otherwise=self._group)
         self._fill(review)
+        if self._to_seek:
+            self.document.guarded(self.find_alike)()
         self.score.setText(_score(review))
         left_out = [f"{name} is left out. {reason}" for name, reason in review.gallery.left_out.items()]
         note = "Checking the least certain first makes this lower than it is among all the proposals."
@@ -261,6 +266,7 @@ class ProposalsPane(Pane):
     def find_alike(self) -> None:
         """Like the crop in hand or, when the focus is elsewhere, like the fixation in the player."""
         self.document.pane_wanted.emit("proposals")
+        self._to_seek = self._shown is None
         if (review := self._shown) is None:
             return
         row = review.gallery.row_at(self.document.session, self.document.clock.time)
@@ -311,9 +317,6 @@ class ProposalsPane(Pane):
             self.grid.setFocus()
             self.grid.show_indices([])
             self._fill(self._shown)
-
-    def _embed(self) -> None:
-        self.source.embed()
 
     def _try_again(self) -> None:
         self.source.start_over()

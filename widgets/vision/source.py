@@ -33,12 +33,12 @@ class ProposalSource(QObject):
         self.review: Review | None = None
         self.settled = False
         """Whether `review` takes in every label that has been given."""
-        self._stale, self._tier = True, ""
+        self._stale, self._started, self._tier = True, False, ""
         document.study_changed.connect(self.start_over)
         document.edited.connect(self._on_edit)
 
     def start_over(self) -> None:
-        self._stale, self.gallery = True, None
+        self._stale, self._started, self.gallery = True, False, None
         self._document.jobs.cancel((self, "gallery"))
         self._set("looking")
 
@@ -59,6 +59,8 @@ class ProposalSource(QObject):
             )
 
     def embed(self) -> None:
+        """From now on, crops that an edit moves or an import brings are embedded too, until that is cancelled."""
+        self._started = True
         self._gather(wait=True)
         self._set("embedding")
 
@@ -77,12 +79,15 @@ class ProposalSource(QObject):
                 self.gallery = found
                 self.state = "looking" if self.state == "embedding" else self.state
                 self.refresh(self._tier)
+            elif self._started and found == "not embedded":
+                self.embed()
             else:
-                self.gallery = None
                 self._set(found)
 
         def ended() -> None:
-            if wait and self.state == "embedding":  # it was cancelled
+            replaced = any(job.key == (self, "gallery") for job in self._document.jobs.running)
+            if self.state == "embedding" and not replaced:  # it was cancelled
+                self._started = False
                 self._set("not embedded")
 
         self._document.jobs.cancel((self, "review"))

@@ -8,8 +8,12 @@ import numpy as np
 
 from gazekin.core.errors import GazekinError
 from gazekin.core.methods.saliency import Saliency, itti_koch
+from gazekin.core.vision import saliency as learned
 
-MODELS: dict[str, Callable[[np.ndarray, np.ndarray | None], Saliency]] = {"itti-koch": itti_koch}
+MODELS: dict[str, Callable[[np.ndarray, np.ndarray | None], Saliency]] = {
+    "itti-koch": itti_koch,
+    **learned.MODELS,
+}
 """Each takes an RGB picture and, on video, the frame before it. Its maps may have any size."""
 DEFAULT_MODEL = "itti-koch"
 
