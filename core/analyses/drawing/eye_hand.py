@@ -203,7 +203,7 @@ def _lead_items(
             relative = own.distances / np.nanmax(own.distances)
             curves.append(
                 Line(
-                    1000 * own.leads,
+                    own.leads,
                     relative,
                     width=0.6,
                     colour=colour,
@@ -212,7 +212,7 @@ def _lead_items(
             )
     if groups:
         plots = [
-            Plot([*curves, Level(0, "x")], "Eye's lead (ms)", "Eye-hand distance / its largest"),
+            Plot([*curves, Level(0, "x")], "Eye's lead (s)", "Eye-hand distance / its largest"),
             Plot(bars, y_label="Eye's lead (ms)", x_ticks=groups, x_limits=(-0.8, len(groups) - 0.2)),
         ]
         caption = (

@@ -139,7 +139,7 @@ def _paths(
     if parameters.model == "wta":
         path = winners(picture, max(showing.length for showing in showings), parameters, scale)
         return [path[: showing.length] for showing in showings], []
-    tracing = trace_picture(picture, parameters, scale)
+    tracing = trace_picture(picture, parameters, scale, most_on_scenes=parameters.length or MOST_FIXATIONS)
     about: list[Item] = [Note(tracing.remark, warning=True)] if tracing.remark else []
     about += [evolution_figure(tracing, stem(showings[0].stimulus))] if shown else []
     return [tracing.fixations[: parameters.length]] * len(showings), about

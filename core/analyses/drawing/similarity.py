@@ -53,9 +53,10 @@ def against_models(cohort: Cohort, parameters: AgainstModels, progress: Progress
     for number, (stimulus, viewings) in enumerate(pictured.items()):
         progress(0.7 * number / len(pictured), f"The models on {stimulus.name}")
         picture, scale = cohort.study.picture(stimulus), usual_scale(each.px_per_deg for each in viewings)
+        longest = max(len(each.xy) for each in viewings)
         try:
-            bottom_up = winners(picture, max(len(each.xy) for each in viewings), parameters, scale)
-            tracing = trace_picture(picture, parameters, scale)
+            bottom_up = winners(picture, longest, parameters, scale)
+            tracing = trace_picture(picture, parameters, scale, most_on_scenes=longest)
         except MissingData as reason:
             yield Note(problem := f"{stimulus.name}: {reason}", warning=True)
             continue

@@ -48,14 +48,19 @@ def trace_picture(
     settings: Simulation,
     px_per_deg: float | None = None,
     start: np.ndarray | None = None,
+    most_on_scenes: int = MOST_FIXATIONS,
 ) -> Tracing:
-    """`px_per_deg` is the scale at which subjects saw the picture, where that is known."""
+    """`px_per_deg` is the scale at which subjects saw the picture, where that is known.
+
+    A natural scene has hundreds of ridges and no end to reach, so `most_on_scenes` can cut its run short.
+    """
     lines = find_lines(picture, settings.px_per_deg or px_per_deg)
     if not len(lines.points):
         raise MissingData(NO_LINES)
     saliency = saliency_of(settings.saliency_model, picture).map
     rng = np.random.default_rng(settings.seed)
-    steps = trace(lines, network_of(settings), rng, start, settings.step_deg, saliency)
+    most = MOST_FIXATIONS if lines.plain_paper else most_on_scenes
+    steps = trace(lines, network_of(settings), rng, start, settings.step_deg, saliency, most)
     if not steps:
         raise MissingData("The picture's only line is shorter than one step of the DBN.")
     return Tracing(lines, steps, scanpath(lines, steps))

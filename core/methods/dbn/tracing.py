@@ -59,13 +59,16 @@ def trace(
     start: np.ndarray | None = None,
     step_deg: float = PAPER_STEP_DEG,
     saliency: np.ndarray | None = None,
+    most: int = MOST_FIXATIONS,
 ) -> list[Step]:
     """The steps that draw each object once, from the line nearest to `start`, or from the top left.
 
     `start` is in pixels of the original. `saliency`, of any size, weighs the lines. The list ends when
-    all is drawn, or at `MOST_FIXATIONS`.
+    all is drawn, or at `most` fixations.
     """
-    return list(islice(_steps(lines, model, rng, start, step_deg, saliency), MOST_FIXATIONS - 1))
+    return list(
+        islice(_steps(lines, model, rng, start, step_deg, saliency), max(min(most, MOST_FIXATIONS) - 1, 1))
+    )
 
 
 def scanpath(lines: Lines, steps: list[Step]) -> np.ndarray:
