@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,12 @@ from gazekin.widgets.pane import make_action
 if TYPE_CHECKING:
     from gazekin.app.window import MainWindow
 
+_SHARING = {
+    "Export data…": "data",
+    "Export a clip…": "clip",
+    "Write a report…": "report",
+    "Pack the study…": "pack",
+}
 _ABOUT = f"Gazekin {__version__}\nRecord, annotate and model where people look while they act.\nMIT licence."
 
 
@@ -73,6 +80,9 @@ class Menus(QObject):
         self.add("File", "Import a folder…", self._import_folder, "Ctrl+Shift+I")
         self.add("File", "Import a table…", lambda: self._import_files(review_tables=True))
         self.add("File", "Screen geometry…", self._edit_screen)
+        menu.addSeparator()
+        for text, tool in _SHARING.items():
+            self.add("File", text, partial(self._share, tool))
         menu.addSeparator()
         for text, run in (
             ("Find moved videos…", upkeep.find_moved_videos),
@@ -161,6 +171,9 @@ class Menus(QObject):
     def _import_files(self, review_tables: bool = False) -> None:
         names, _ = QFileDialog.getOpenFileNames(self._window, "Import")
         self._window.import_paths([Path(name) for name in names], review_tables)
+
+    def _share(self, tool: str) -> None:
+        importlib.import_module(f"gazekin.widgets.sharing.{tool}").run(self._document, self._window)
 
     def _edit_screen(self) -> None:
         from gazekin.widgets.import_flow import edit_screen
