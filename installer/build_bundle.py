@@ -1,6 +1,6 @@
 """Build the standalone application for this system from the wheel, try it, and pack it into dist/.
 
-On Linux without a display, put `xvfb-run -a` in front.
+On Linux, bundle.sh installs what this needs and runs it.
 """
 
 from __future__ import annotations

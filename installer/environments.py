@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CONSTRAINTS = ROOT / "installer" / "constraints.txt"
 LSL_ON_LOOPBACK = ROOT / "installer" / "lsl-loopback.cfg"
-_PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
+_PIP = ("-m", "pip", "-qq", "--disable-pip-version-check")
 
 
 def run(*words: str | Path, cwd: Path | None = None, **variables: str) -> None:

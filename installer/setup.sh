@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # What Qt needs for its windows, and on the last line for sound.
 qt_packages=(libgl1 libegl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libxkbcommon-x11-0
-    libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0
+    libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libwayland-cursor0
     libpulse0 libgssapi-krb5-2 libva2 libva-drm2 libxrandr2)
 
 fail() {
@@ -70,7 +70,7 @@ set_up() {
         "$python" -m venv "$root/.venv"
         python=$(venv_python)
     fi
-    (cd "$root" && IFS=, && "$python" -m pip install --quiet --disable-pip-version-check --no-compile --prefer-binary \
+    (cd "$root" && IFS=, && "$python" -m pip install -qq --disable-pip-version-check --no-compile --prefer-binary \
         --constraint installer/constraints.txt --editable ".[${missing[*]}]" >&2) ||
         fail "The libraries could not be installed. Check the connection and the free space, and run this again."
     # pip would compile on one core, and all of the libraries' own tests. What is left out is compiled on first use.
