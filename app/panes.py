@@ -19,7 +19,7 @@ PANES = {
     "history": ("History", "history_pane:HistoryPane"),
     "analyses": ("Analysis", "results.analyses_pane:AnalysesPane"),
     "result": ("Result", "results.result_pane:ResultPane"),
-    "dbn": ("DBN explorer", "dbn.pane:DbnPane"),
+    "dbn": ("DBN explorer", "dbn_pane.pane:DbnPane"),
     "record": ("Record", "recording.pane:RecordPane"),
 }
 """By key: the title, and the class within `gazekin.widgets`."""

@@ -60,6 +60,7 @@ def erase_subject(document: Document, parent: QWidget) -> None:
         parent, "Erase a subject", "Who has withdrawn consent?", ["", *subjects]
     )
     if agreed and subject and controls.confirm(parent, str(erasure := plan_erasure(study, subject)), "Erase"):
+        document.show_session(None)
         document.jobs.cancel_all()
         document.jobs.wait()
         document.show_result(None)

@@ -20,6 +20,7 @@ from gazekin.widgets.job_bar import JobBar
 from gazekin.widgets.sessions.session_list import dropped_paths
 
 _MESSAGE_MS = 8000
+_LARGEST_AT_FIRST = QSize(1920, 1200)
 
 
 class MainWindow(QMainWindow):
@@ -42,7 +43,7 @@ class MainWindow(QMainWindow):
         self._name_study()
         saved = controls.settings().value("geometry")
         if not (isinstance(saved, QByteArray) and self.restoreGeometry(saved)):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1920, 1200)))
+            self.resize(self.screen().availableSize().boundedTo(_LARGEST_AT_FIRST))
         self.docks.enter(workspace)
 
     def open_study(self, path: Path) -> None:

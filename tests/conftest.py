@@ -6,6 +6,8 @@ import pytest
 
 if not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Set before LSL loads: its default discovery broadcasts on the network.
+os.environ["LSLAPICFG"] = str(Path(__file__).parent.parent / "installer" / "lsl-loopback.cfg")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -26,7 +26,7 @@ class PlaybackClock(QObject):
         self.rate = 1.0
         self.span = (0.0, 0.0)
         self.loop: tuple[float, float] | None = None
-        self._anchor = (0.0, time.monotonic())
+        self._anchor = (0.0, time.perf_counter())
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
@@ -37,11 +37,11 @@ class PlaybackClock(QObject):
     def now(self) -> float:
         """The time at this instant, which lies between two ticks while playing."""
         at, since = self._anchor
-        return at + (time.monotonic() - since) * self.rate if self.playing else self.time
+        return at + (time.perf_counter() - since) * self.rate if self.playing else self.time
 
     def seek(self, moment: float) -> None:
         self.time = min(max(float(moment), self.span[0]), self.span[1])
-        self._anchor = self.time, time.monotonic()
+        self._anchor = self.time, time.perf_counter()
         self.jumped.emit(self.time)
         self.moved.emit(self.time)
 
@@ -49,7 +49,7 @@ class PlaybackClock(QObject):
         start, end = self.loop or self.span
         if not start <= self.time < end:
             self.seek(start)
-        self._anchor = self.time, time.monotonic()
+        self._anchor = self.time, time.perf_counter()
         self._timer.start()
         self.changed.emit()
 
@@ -61,7 +61,7 @@ class PlaybackClock(QObject):
         (self.pause if self.playing else self.play)()
 
     def set_rate(self, rate: float) -> None:
-        self._anchor = self.now(), time.monotonic()
+        self._anchor = self.now(), time.perf_counter()
         self.rate = min(max(rate, SLOWEST), FASTEST)
         self.changed.emit()
 

@@ -43,6 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
     wanted = arguments.input or next(iter(studies.recent()), None)
     window = MainWindow(studies.study_for(wanted) if wanted else studies.own_study(), arguments.workspace)
     sys.excepthook = lambda kind, error, trace: window.show_unexpected(error)
+    if application.platformName() == "offscreen":
+        window.resize(1366, 768)
+        window.docks.reset()
     window.show()
     if wanted is None:
         studies.open_demo(window.document, lambda: _welcome(window, arguments))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,14 +88,18 @@ def erase(study: Study, erasure: Erasure) -> None:
         unused = before - _files_in_use(study)
     study.memo.clear()
     study.query("VACUUM")
+    folders = [study.path / "cache", study.path / "backups", unfinished_runs(study)]
     for path in unused:
-        path.unlink(missing_ok=True)
-        if path.parent.parent != study.path and path.parent.is_dir() and not any(path.parent.iterdir()):
-            path.parent.rmdir()
-    for folder in (study.path / "cache", study.path / "backups", unfinished_runs(study)):
-        if folder.exists():
-            shutil.rmtree(folder)
+        with suppress(OSError):  # Windows deletes no file that is open; what is left is reported below
+            path.unlink(missing_ok=True)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    left = [str(path) for path in (*unused, *folders) if path.exists()]
     study.backups.flush()
+    if left:
+        raise GazekinError(
+            "The subject is erased, but these were in use. Close Gazekin and delete them:\n" + "\n".join(left)
+        )
 
 
 def _files_in_use(study: Study) -> set[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import subprocess
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -132,7 +133,6 @@ def as_python(result: Result, study: Study) -> str:
 
 
 def as_command(result: Result, study: Study) -> str:
-    """For a POSIX shell."""
     words = [
         "gazekin",
         "run",
@@ -148,7 +148,7 @@ def as_command(result: Result, study: Study) -> str:
             words += [f"--{flag}", *map(str, value)]
         else:
             words.append(f"--{flag}={value}")
-    return shlex.join([*words, "--out", result.analysis])
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, "--out", result.analysis])
 
 
 def _settings(result: Result) -> dict[str, Any]:

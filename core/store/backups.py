@@ -44,12 +44,13 @@ class Backups:
                 timer.cancel()
                 atexit.unregister(self.flush)
                 with suppress(GazekinError, sqlite3.Error, OSError):
-                    self._copy()
+                    if self._catalogue.is_file():
+                        self._copy()
 
     def _copy(self) -> None:
         name = datetime.now(UTC).strftime("%Y-%m-%d %H%M%S.%f.sqlite")
         with (
-            closing(sqlite3.connect(f"{self._catalogue.as_uri()}?mode=ro", uri=True)) as source,
+            closing(sqlite3.connect(self._catalogue)) as source,
             written_whole(self._catalogue.with_name("backups") / name) as partial,
             closing(sqlite3.connect(partial)) as copy,
         ):
