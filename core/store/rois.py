@@ -103,6 +103,12 @@ def roi_presence(session: Session) -> dict[str, IntervalSet]:
     return present
 
 
+def trial_rois(session: Session, trial: Trial) -> list[Roi]:
+    """Those of its stimulus, then the trial's own."""
+    shared = session.study.entries(RoiEntry, "", trial.stimulus)
+    return [entry.roi for entry in (*shared, *session.entries(RoiEntry, trial.id))]
+
+
 def _trial_rois(session: Session) -> Iterator[tuple[Trial, list[Roi]]]:
     """Each trial that has any, with its stimulus's ROIs and then its own."""
     by_parent: dict[str, list[Roi]] = {}

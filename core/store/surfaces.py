@@ -12,6 +12,9 @@ from gazekin.core.store import files
 from gazekin.core.store.entries import Entry, Trial, VideoEntry
 from gazekin.core.store.session import Session
 
+LIVE_FORMAT = "Live recording"
+"""The format of what Gazekin recorded itself, where each camera's role was stated and is no guess."""
+
 _LIVE = "Live recording"  # its videos' roles were stated, not guessed from their names
 
 

@@ -1,0 +1,1 @@
+"""The Record pane, and the participant's window."""
