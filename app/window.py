@@ -17,6 +17,7 @@ from gazekin.core.store.study import Study, is_study
 from gazekin.widgets import controls
 from gazekin.widgets.document import Document
 from gazekin.widgets.job_bar import JobBar
+from gazekin.widgets.recording.recovery import recover_in
 from gazekin.widgets.sessions.session_list import dropped_paths
 
 _MESSAGE_MS = 8000
@@ -40,7 +41,9 @@ class MainWindow(QMainWindow):
         document.pane_wanted.connect(self.docks.reveal)
         document.study_changed.connect(self._name_study)
         document.session_changed.connect(self._name_study)
+        document.study_changed.connect(lambda: recover_in(document))
         self._name_study()
+        recover_in(document)
         saved = controls.settings().value("geometry")
         if not (isinstance(saved, QByteArray) and self.restoreGeometry(saved)):
             self.resize(self.screen().availableSize().boundedTo(_LARGEST_AT_FIRST))

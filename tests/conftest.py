@@ -6,13 +6,14 @@ import pytest
 
 if not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-# Set before LSL loads: its default discovery broadcasts on the network.
-os.environ["LSLAPICFG"] = str(Path(__file__).parent.parent / "installer" / "lsl-loopback.cfg")
 
 
 @pytest.fixture(autouse=True, scope="session")
 def own_home(tmp_path_factory):
-    """Settings, profiles and opened recordings stay out of the user's own folders."""
+    """Settings, profiles and opened recordings stay out of the user's own folders, and LSL off the network."""
+    from gazekin.core.recording.lsl import confine
+
+    confine(tmp_path_factory.mktemp("lsl"))
     os.environ["GAZEKIN_HOME"] = str(tmp_path_factory.mktemp("home"))
     os.environ["GAZEKIN_CODER"] = "tester"
 

@@ -16,6 +16,8 @@ from gazekin.core.errors import GazekinError
 from gazekin.core.importing.inputs import find, read
 from gazekin.core.paths import written_whole
 from gazekin.core.progress import Progress, silent
+from gazekin.core.recording.journal import unfinished
+from gazekin.core.recording.sealing import recover
 from gazekin.core.store import files
 from gazekin.core.store.adding import rewrite_arrays
 from gazekin.core.store.backups import Backups
@@ -42,7 +44,14 @@ def check(folder: Path, progress: Progress = silent) -> list[Finding]:
     if not _is_sound(folder / CATALOGUE) and (finding := _damaged_catalogue(folder)):
         return [finding]
     study = Study(folder)
-    return [*_strays(study), *_arrays(study, progress), *_videos(study), *_pictures(study), *_results(study)]
+    return [
+        *_cut_short(study),
+        *_strays(study),
+        *_arrays(study, progress),
+        *_videos(study),
+        *_pictures(study),
+        *_results(study),
+    ]
 
 
 def repair(folder: Path, progress: Progress = silent) -> list[Finding]:
@@ -86,6 +95,12 @@ def _damaged_catalogue(folder: Path) -> Finding | None:
 
     remedy = f"{_REPAIR} goes back to the backup of {backup.name[:17]} UTC, and sets the damaged file aside."
     return Finding(problem, remedy, restore)
+
+
+def _cut_short(study: Study) -> Iterator[Finding]:
+    for folder in unfinished(study):
+        remedy = f"Opening the study in the window, or {_REPAIR}, stores it as a session."
+        yield Finding(f"The recording in {folder} was cut short.", remedy, partial(recover, study))
 
 
 def _strays(study: Study) -> Iterator[Finding]:

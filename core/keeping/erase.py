@@ -13,6 +13,7 @@ import msgspec
 from gazekin.core.analyses.kept import KeptResult
 from gazekin.core.analyses.steps import unfinished_runs
 from gazekin.core.errors import GazekinError
+from gazekin.core.recording.sealing import recover
 from gazekin.core.store import files
 from gazekin.core.store.entries import Device, SessionEntry, Subject, VideoEntry
 from gazekin.core.store.study import Study
@@ -47,6 +48,7 @@ class Erasure:
 
 
 def plan_erasure(study: Study, subject: str) -> Erasure:
+    recover(study)  # a recording that was cut short may be theirs
     study.refresh()
     last = study.query(_LAST_VERSIONS)
 
@@ -66,7 +68,7 @@ def plan_erasure(study: Study, subject: str) -> Erasure:
     }
     results = {entry["id"] for entry in of_kind(KeptResult.KIND) if homes & set(entry["sessions"])}
     sources = {files.located(study.path, device["source"]) for device in devices if device["source"]}
-    outside = sorted(path for path in sources if not path.is_relative_to(study.path) and path.exists())
+    outside = sorted(path for path in sources if not _is_own(study, path) and path.exists())
     return Erasure(subject, sessions, sorted(entries | results), len(results), outside)
 
 
@@ -110,7 +112,12 @@ def _files_in_use(study: Study) -> set[Path]:
     for (body,) in study.query("SELECT body FROM entries WHERE kind = ?", (VideoEntry.KIND,)):
         names |= {link.path for link in msgspec.json.decode(body, type=VideoEntry).parts}
     paths = {files.located(study.path, name) for name in names}
-    return {path for path in paths if path.is_relative_to(study.path)}
+    return {path for path in paths if _is_own(study, path)}
+
+
+def _is_own(study: Study, path: Path) -> bool:
+    """A source recording that a user keeps inside the study's folder is still theirs."""
+    return any(path.is_relative_to(study.path / folder) for folder in ("streams", "results", "videos"))
 
 
 def _ids(ids: Any) -> tuple[str]:

@@ -35,7 +35,9 @@ class RandomUser:
         dismiss()
 
     def panes(self):
-        return [pane for pane in self.window.docks.panes.values() if not pane.visibleRegion().isEmpty()]
+        """But the Record pane, where random clicks could switch on a real camera or microphone."""
+        panes = self.window.docks.panes
+        return [pane for key, pane in panes.items() if key != "record" and not pane.visibleRegion().isEmpty()]
 
     def spot(self):
         pane = self.chance.choice(self.panes() or [self.window.statusBar()])
@@ -65,7 +67,8 @@ class RandomUser:
 
     def key(self):
         self.window.activateWindow()
-        target = QApplication.focusWidget() or self.window
+        target, record = QApplication.focusWidget() or self.window, self.window.docks.docks["record"]
+        target = self.window if record.isAncestorOf(target) else target
         QTest.keyClick(target, self.chance.choice(KEYS), self.chance.choice(MODIFIERS))
 
     def seek(self):
