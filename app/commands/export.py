@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -96,6 +97,8 @@ def _pack(selection: Selection, arguments: argparse.Namespace, progress: Progres
 
 
 def _clips(selection: Selection, arguments: argparse.Namespace, progress: Progress) -> Exported:
+    from PySide6.QtCore import QCoreApplication
+
     from gazekin.app.commands.window import start_qt
     from gazekin.core.sharing.clip import ClipOptions
 
@@ -106,7 +109,10 @@ def _clips(selection: Selection, arguments: argparse.Namespace, progress: Progre
         bool(arguments.mute),
         arguments.height,
     )
-    start_qt(needs_screen=False)
+    if QCoreApplication.instance() is None:
+        if sys.platform == "linux":  # a DISPLAY left over from a remote login would make Qt abort
+            os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        start_qt(needs_screen=False)
     from gazekin.widgets.sharing.clip_writing import export_clips
 
     return export_clips(selection, arguments.out, options, overwrite=arguments.overwrite, progress=progress)

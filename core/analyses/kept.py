@@ -45,7 +45,7 @@ class KeptResult(Entry):
 def keep(study: Study, made: Result) -> KeptResult:
     file = f"results/{new_id()}.msgpack"
     with written_whole(study.path / file) as partial:
-        partial.write_bytes(msgspec.msgpack.encode(_packed(made)))
+        partial.write_bytes(encoded(made))
     ids = {session.name: session.id for session in study.sessions}
     sessions = tuple(ids[name] for name in made.sessions if name in ids)
     entry = KeptResult(
@@ -54,6 +54,10 @@ def keep(study: Study, made: Result) -> KeptResult:
     with study.edit(f"Keep the result of {made.title}", "note") as edit:
         edit.put(entry)
     return entry
+
+
+def encoded(made: Result) -> bytes:
+    return msgspec.msgpack.encode(_packed(made))
 
 
 def reopen(study: Study, entry: KeptResult) -> Result:

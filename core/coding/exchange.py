@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from gazekin.core.coding import scheme
 from gazekin.core.coding.snapping import coded_video
+from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.data.player_clock import PlayerClock, frames_of
 from gazekin.core.data.tier import Tier
 from gazekin.core.data.video import Video
@@ -46,19 +47,25 @@ def export_annotations(
     *,
     video: str | None = None,
     recorded: bool = False,
+    during: Mapping[Session, IntervalSet] | None = None,
+    local_paths: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Outcome:
     """Write annotations.csv for all sessions, or a file of another format for each.
 
     Times are those of the named `video`, by default the egovideo; without any video they are session time.
-    `recorded` adds the devices' own tiers.
+    `recorded` adds the devices' own tiers, and `during` keeps only what reaches into those times. Videos are
+    named without their folders, unless `local_paths` asks for them.
     """
     if format not in EXPORT_FORMATS:
         raise GazekinError(f'There is no format "{format}". Choose from {", ".join(EXPORT_FORMATS)}.')
     writer = EXPORT_FORMATS[format]
     assert writer.write is not None
     sheets = {session: _sheet_of(session, recorded) for session in sessions}
+    for session, chosen in (during or {}).items():
+        tiers = tuple(overlapping(tier, chosen) for tier in sheets[session].tiers)
+        sheets[session] = replace(sheets[session], tiers=tiers)
     sheets = {session: sheet for session, sheet in sheets.items() if any(map(len, sheet.tiers))}
     if not sheets:
         raise GazekinError("There are no annotations to export.")
@@ -70,6 +77,8 @@ def export_annotations(
         progress(number / len(sheets), f"Writing {session.name}")
         for sheet in _in_player_time(whole, _video(session, video), by_part=writer is not BORIS):
             sheet = sheet if writer is TEXTGRID else _from_zero(sheet)
+            if not local_paths:
+                sheet = replace(sheet, media=tuple(replace(file, path=file.name) for file in sheet.media))
             contents[_free_path(folder, sheet.name, writer.suffix, contents)] = writer.write(sheet)
             warnings += [f"{sheet.name}: {warning}" for warning in sheet.warnings]
     if writer is TEXTGRID and any(tier.comments.any() for sheet in sheets.values() for tier in sheet.tiers):
@@ -81,6 +90,11 @@ def export_annotations(
             partial.write_bytes(content)
     count = sum(len(tier) for sheet in sheets.values() for tier in sheet.tiers)
     return Outcome(count, tuple(contents), tuple(warnings))
+
+
+def overlapping(tier: Tier, chosen: IntervalSet) -> Tier:
+    """The rows that reach into the selected time, uncut."""
+    return tier.rows(chosen.contains(tier.starts) | (chosen.overlap(tier.starts, tier.ends) > 1e-9))
 
 
 def read_sheets(path: Path) -> list[Sheet]:

@@ -19,7 +19,7 @@ from gazekin.core.store.entries import Annotation, SessionEntry, VideoEntry
 from gazekin.core.store.log import Step, row_of
 from gazekin.core.store.study import Study
 
-_LOCAL_FIELDS = ("parts", "source", "private")  # where files lie, and what packing leaves out
+_LOCAL_FIELDS = ("parts", "source", "private", "warnings")  # where files lie, and what packing leaves out
 
 
 @dataclass(frozen=True)

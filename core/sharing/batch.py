@@ -18,6 +18,7 @@ from gazekin.core.errors import GazekinError, MissingData, ReadError
 from gazekin.core.paths import FileExists, file_name
 from gazekin.core.progress import Progress, portion
 from gazekin.core.store import files
+from gazekin.core.store.entries import StreamEntry, VideoEntry
 from gazekin.core.store.session import Session
 
 T = TypeVar("T")
@@ -65,7 +66,7 @@ def each_session(
 
 def _verify(session: Session) -> None:
     """By the checksums, as numbers that a bad disk has changed would otherwise be passed on unnoticed."""
-    holders = (*session.stream_entries.values(), *session.video_entries.values())
+    holders: list[StreamEntry | VideoEntry] = [*session.entries(StreamEntry), *session.entries(VideoEntry)]
     for path in {session.study.path / entry.file for entry in holders}:
         if not files.is_intact(path):
             problem = "this file of the study is missing or damaged"

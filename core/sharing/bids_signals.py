@@ -24,7 +24,7 @@ from gazekin.core.paths import written_whole
 from gazekin.core.progress import Progress
 from gazekin.core.sharing.batch import as_json
 from gazekin.core.sharing.contents import Contents, column_names
-from gazekin.core.sharing.spreadsheet import _FORMULA, _series
+from gazekin.core.sharing.spreadsheet import frame_of
 from gazekin.core.store.session import Session
 
 _MOTION_KINDS = ("skeleton", "body", "markers", "imu", "hand", "pen")
@@ -75,9 +75,7 @@ def write_tsv(path: Path, columns: Mapping[str, Any], header: bool = True) -> No
     """Text stays on its line, and is as safe in a spreadsheet as that of a CSV export."""
     import polars as pl
 
-    frame = pl.DataFrame([_series(name, column) for name, column in columns.items()]).fill_nan(None)
-    frame = frame.with_columns(pl.col(pl.String).replace("", None).str.replace(_FORMULA, "'$1"))
-    frame = frame.with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]+", " "))
+    frame = frame_of(columns).with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]+", " "))
     options: dict[str, Any] = {"separator": "\t", "null_value": "n/a", "include_header": header}
     with written_whole(path) as partial, partial.open("wb") as file:
         if path.suffix != ".gz":

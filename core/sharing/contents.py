@@ -14,9 +14,9 @@ from gazekin.core.analyses.detection import detector_of
 from gazekin.core.analyses.fixations import Events, events_of, has_events
 from gazekin.core.analyses.result import Table
 from gazekin.core.analyses.selection import Part
+from gazekin.core.coding.exchange import overlapping
 from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.data.stream import Stream
-from gazekin.core.data.tier import Tier
 from gazekin.core.errors import MissingData
 from gazekin.core.formats.draft import distinct
 from gazekin.core.methods import kinematics
@@ -84,11 +84,6 @@ def session_list(sessions: Sequence[Session]) -> Table:
         for session in sessions
     )
     return Table.of_rows("sessions", rows, "Sessions")
-
-
-def overlapping(tier: Tier, chosen: IntervalSet) -> Tier:
-    """The rows that reach into the selected time, uncut."""
-    return tier.rows(chosen.contains(tier.starts) | (chosen.overlap(tier.starts, tier.ends) > 1e-9))
 
 
 def _derived(session: Session, recorded: list[Stream], chosen: IntervalSet) -> Iterator[Stream]:

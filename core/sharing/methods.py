@@ -115,7 +115,7 @@ def _settings(declared: type, values: Mapping[str, Any]) -> str:
 
 def _selection_sentence(result: Result) -> str:
     dropped = len(result.left_out) + len(result.failed)
-    words = [f"It used {counted(len(result.sessions) - dropped, 'session')}"]
+    words = [f"The analysis used {counted(len(result.sessions) - dropped, 'session')}"]
     if during := result.selection.get("during"):
         words.append(f"during “{during}”")
     if between := result.selection.get("between"):

@@ -168,9 +168,7 @@ def _copy_results(study: Study, folder: Path, privacy: Privacy, outcome: Exporte
                 for kind, a, b, digest in result.inputs
             ]
             with written_whole(files.inside(pack.path, entry.file)) as partial:
-                partial.write_bytes(
-                    msgspec.msgpack.encode(kept._packed(replace(privacy.result(result), inputs=inputs)))
-                )
+                partial.write_bytes(kept.encoded(replace(privacy.result(result), inputs=inputs)))
     (folder / f"{CATALOGUE}-journal").unlink(missing_ok=True)
 
 

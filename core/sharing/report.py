@@ -33,6 +33,7 @@ from gazekin.core.sharing.text import cell_text
 from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
 
+_UNITS = {"deg_s": "°/s", "deg": "°", "hz": "Hz", "s": "s", "ms": "ms", "px": "px", "m": "m", "mm": "mm"}
 _OPEN_ROWS = 30  # a longer table starts folded
 _MOST_ROWS = 200  # or a row for each session, if that is more
 
@@ -192,11 +193,22 @@ def _note(note: Note) -> str:
 
 def _figure(figure: Figure) -> str:
     """As pixels, which look the same in every browser and stay small however many points there are."""
-    picture = base64.b64encode(figure_bytes(figure, "png", dpi=200)).decode()
+    content = figure_bytes(figure, "png", dpi=200)
+    width = int.from_bytes(content[16:20]) * 0.6  # from the PNG's header, so that all lettering has one size
+    picture = base64.b64encode(content).decode()
     return (
-        f'<figure><img alt="{escape(figure.title or figure.name)}" src="data:image/png;base64,{picture}">'
+        f'<figure><img alt="{escape(figure.title or figure.name)}" width="{width:.0f}" '
+        f'src="data:image/png;base64,{picture}">'
         f"<figcaption>{escape(figure.caption)}</figcaption></figure>"
     )
+
+
+def _heading(column: str) -> str:
+    """As "peak speed (°/s)" for peak_speed_deg_s."""
+    for ending, unit in _UNITS.items():
+        if column.endswith(f"_{ending}"):
+            return f"{column.removesuffix(f'_{ending}')} ({unit})".replace("_", " ")
+    return column.replace("_", " ")
 
 
 def _table(table: Table, most_rows: int) -> str:
@@ -212,16 +224,14 @@ def _table(table: Table, most_rows: int) -> str:
                 for value in values
             )
             columns[name] = texts, "number" if numeric else "long" if max(map(len, texts)) > 40 else "text"
-    head = "".join(
-        f'<th class="{look}">{escape(name.replace("_", " "))}</th>' for name, (_, look) in columns.items()
-    )
+    head = "".join(f'<th class="{look}">{escape(_heading(name))}</th>' for name, (_, look) in columns.items())
     cells = (
         [f'<td class="{look}">{escape(text)}</td>' for text in texts] for texts, look in columns.values()
     )
     body = "\n".join(f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True))
     size = f"the first {most_rows:,} of " * (len(table) > most_rows) + methods.counted(len(table), "row")
     meanings = "".join(
-        f"<dt>{escape(name.replace('_', ' '))}</dt><dd>{escape(text)}</dd>"
+        f"<dt>{escape(_heading(name))}</dt><dd>{escape(text)}</dd>"
         for name, text in table.definitions.items()
         if name in columns
     )

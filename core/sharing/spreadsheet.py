@@ -14,16 +14,20 @@ _FORMULA = r"^([=+\-@\t\r])"
 
 
 def write_csv(path: Path, columns: Mapping[str, Any], *, overwrite: bool = False) -> None:
-    """NaN and None are empty cells. Text that starts like a formula gets an apostrophe in front."""
+    frame = frame_of(columns)
+    with written_whole(path, overwrite=overwrite) as partial, partial.open("wb") as file:
+        frame.write_csv(file)
+
+
+def frame_of(columns: Mapping[str, Any]) -> Any:
+    """As a polars frame. NaN and None are empty cells. Text that starts like a formula gets an apostrophe in front."""
     import polars as pl
 
     names = pl.Series(list(columns), dtype=pl.String).str.replace(_FORMULA, "'$1")
     frame = pl.DataFrame(
         [_series(name, column) for name, column in zip(names, columns.values(), strict=True)]
     )
-    frame = frame.with_columns(pl.col(pl.String).replace("", None).str.replace(_FORMULA, "'$1"))
-    with written_whole(path, overwrite=overwrite) as partial, partial.open("wb") as file:
-        frame.fill_nan(None).write_csv(file)
+    return frame.with_columns(pl.col(pl.String).replace("", None).str.replace(_FORMULA, "'$1")).fill_nan(None)
 
 
 def _series(name: str, column: Any) -> Any:

@@ -14,7 +14,7 @@ from gazekin.widgets.document import Document
 from gazekin.widgets.sharing.clip_writing import OVERLAYS, USUAL_OVERLAYS, export_clips
 from gazekin.widgets.sharing.dialog import SharingDialog
 
-_MOST_ROWS = 8
+_MOST_ROWS = 10
 
 
 class Ticks(QListWidget):

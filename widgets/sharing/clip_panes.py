@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, saliency_of
+from gazekin.core.analyses.drawing.saliency_models import saliency_of
 from gazekin.core.analyses.fixations import Events
 from gazekin.core.analyses.gaze_view import GazeView, field_of, heat_map
 from gazekin.core.analyses.result import Result
@@ -22,7 +22,7 @@ from gazekin.core.store.surfaces import on_stimulus, stimulus_size, surface_of
 from gazekin.widgets.player import overlays
 from gazekin.widgets.player.canvas import Canvas, Overlay, as_image, draw_overlays
 from gazekin.widgets.player.heat import frame_saliency, heat_image, saliency_image
-from gazekin.widgets.player.layers import gaze_overlays, stimulus_overlays, video_overlays
+from gazekin.widgets.player.layers import SALIENCY_LAYERS, gaze_overlays, stimulus_overlays, video_overlays
 from gazekin.widgets.scene.picture import scene_image
 
 _PANE_HEIGHT = 480  # at which marks have the size that they have in the player
@@ -43,6 +43,10 @@ class Dressing:
     def predicted(self) -> Stream | None:
         tracks = self.result.tracks(self.session.name, "predicted gaze") if self.result else []
         return next(iter(tracks), None)
+
+    @property
+    def saliency_model(self) -> str | None:
+        return next((model for layer, model in SALIENCY_LAYERS.items() if layer in self.layers), None)
 
 
 class ClipPane:
@@ -86,7 +90,7 @@ class _VideoPane(ClipPane):
         self.shape = self._video.size[0] / self._video.size[1]
         self._overlays = video_overlays(session, entry, dressing.layers, dressing.events, dressing.predicted)
         self._blurred = [each.roi for each in rois_on(session.study, entry) if each.roi.name in dressing.blur]
-        self._with_saliency = "saliency" in dressing.layers
+        self._model = dressing.saliency_model
         self._previous: np.ndarray | None = None
 
     def picture(self, time: float, size: tuple[int, int]) -> QImage:
@@ -98,14 +102,17 @@ class _VideoPane(ClipPane):
             pixels, (roi.outline_at(own_time) * scale for roi in self._blurred if roi.visible_at(own_time))
         )
         shown = self._overlays
-        if self._with_saliency:
-            shown = [overlays.layer(saliency_image(frame_saliency(pixels, self._previous))), *shown]
+        if self._model:
+            shown = [
+                overlays.layer(saliency_image(frame_saliency(pixels, self._previous, self._model))),
+                *shown,
+            ]
             self._previous = pixels
         image = as_image(pixels).copy()
         with QPainter(image) as painter:
             canvas = Canvas(painter, self._video.size, float(scale[1]), weight=mark_weight(size[1]))
             draw_overlays(canvas, shown, time)
-            canvas.tag(np.array([0, self._video.size[1]]), f"frame {number}")
+            canvas.tag(np.zeros(2), f"frame {number}")
         return image
 
     def close(self) -> None:
@@ -166,8 +173,8 @@ class _StimulusPane(ClipPane):
             fitted = [max(1, round(side * scale)) for side in self._size(trial)]
             shrunk = cv2.resize(rgb, fitted, interpolation=cv2.INTER_AREA)
             made.append(as_image(shrunk).copy())
-            if "saliency" in dressing.layers:
-                made.append(saliency_image(saliency_of(DEFAULT_MODEL, rgb).map))
+            if model := dressing.saliency_model:
+                made.append(saliency_image(saliency_of(model, rgb).map))
         if "heat" in dressing.layers and (density := heat_map(session, trial, [session])[0]) is not None:
             made.append(heat_image(density))
         return [overlays.layer(image) for image in made]

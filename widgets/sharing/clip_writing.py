@@ -130,7 +130,7 @@ def _write_frames(
                 painter.drawImage(left, 0, pane.picture(time, size))
                 left += size[0]
             canvas = Canvas(painter, (width, height), weight=mark_weight(height))
-            canvas.tag(np.array([width - 1, height]), f"{time:.3f} s{stamp}")
+            canvas.tag(np.array([width - 1, 0]), f"{time:.3f} s{stamp}")
         writer.write(pixels, clip_time, "bgra")
         while sound and sounded <= clip_time and (samples := next(sound, None)) is not None:
             writer.write_sound(samples)

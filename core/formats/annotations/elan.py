@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -36,7 +36,9 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def recognises(candidate: Candidate) -> bool:
-    return candidate.suffix == ".eaf"
+    return candidate.suffix == ".eaf" or (
+        candidate.suffix == ".xml" and b"<ANNOTATION_DOCUMENT" in candidate.head[:1000]
+    )
 
 
 def read(path: Path) -> list[Sheet]:
@@ -96,7 +98,8 @@ def _spans(root: Element) -> tuple[dict[str, Span], int]:
         if slot.get("TIME_VALUE")
     }
     timed, spans, guessed = set(slots), {}, 0
-    for tier in sorted(root.findall("TIER"), key=lambda tier: _depth(root, tier)):
+    parents = {tier.get("TIER_ID"): tier.get("PARENT_REF") for tier in root.findall("TIER")}
+    for tier in sorted(root.findall("TIER"), key=lambda tier: _depth(parents, tier)):
         aligned = {
             a.attrib["ANNOTATION_ID"]: (a.attrib["TIME_SLOT_REF1"], a.attrib["TIME_SLOT_REF2"])
             for a in tier.iter("ALIGNABLE_ANNOTATION")
@@ -108,16 +111,18 @@ def _spans(root: Element) -> tuple[dict[str, Span], int]:
         for child in tier.iter("REF_ANNOTATION"):
             children.setdefault(child.attrib["ANNOTATION_REF"], []).append(child)
         for parent, family in children.items():
+            if len(family) == 1:
+                spans[family[0].attrib["ANNOTATION_ID"]] = spans[parent]
+                continue
             start, end = spans[parent]
             edges = [round(start + (end - start) * n / len(family)) for n in range(len(family) + 1)]
             spans.update({name: (edges[n], edges[n + 1]) for n, name in enumerate(_in_order(family))})
-            guessed += len(family) if len(family) > 1 else 0
+            guessed += len(family)
     return spans, guessed
 
 
-def _depth(root: Element, tier: Element) -> int:
+def _depth(parents: dict[str | None, str | None], tier: Element) -> int:
     """How many tiers it depends on."""
-    parents = {t.get("TIER_ID"): t.get("PARENT_REF") for t in root.findall("TIER")}
     depth, parent = 0, tier.get("PARENT_REF")
     while parent and depth < len(parents):
         depth, parent = depth + 1, parents.get(parent)
@@ -197,7 +202,8 @@ class _Document:
     def __init__(self, media: tuple[Media, ...]) -> None:
         self.header = Element("HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
         for file in media[:1]:
-            url, nearby = Path(file.path).absolute().as_uri(), f"./{file.name}"
+            path, nearby = Path(file.path), f"./{file.name}"
+            url = path.as_uri() if path.is_absolute() else f"file:///{quote(file.name)}"
             SubElement(
                 self.header, "MEDIA_DESCRIPTOR", MEDIA_URL=url, MIME_TYPE="video/*", RELATIVE_MEDIA_URL=nearby
             )
