@@ -20,7 +20,7 @@ from gazekin.core.vision import backbone, saliency, weights
 from gazekin.core.vision.embeddings import Embedded, embedded
 from gazekin.core.vision.proposals import Gallery
 
-PEER = "transformers, default settings"
+PEER = "transformers in 32 bits"
 
 
 def measure(scratch: Path) -> Iterator[Row]:

@@ -21,6 +21,8 @@ class Proposed:
     """For each vector, a label and the chance that it is right. Empty and NaN where there is no proposal."""
 
     labels: np.ndarray
+    classes: np.ndarray
+    """The labels as numbers, which are quicker to sort."""
     confidences: np.ndarray
 
 
@@ -30,16 +32,18 @@ def propose(vectors: np.ndarray, labels: np.ndarray) -> Proposed:
     numbers: dict[str, int] = {}
     classes = np.array([numbers.setdefault(label, len(numbers)) for label in labels[coded]], int)
     if len(numbers) < 2:
-        return Proposed(np.full(len(labels), "", object), np.full(len(labels), np.nan))
+        return Proposed(
+            np.full(len(labels), "", object), np.zeros(len(labels), int), np.full(len(labels), np.nan)
+        )
     used = _balanced(classes, MOST_EXAMPLES)
     weights, sharpness = _fit(vectors[np.flatnonzero(coded)[used]], classes[used])
     scores = np.ascontiguousarray((vectors @ weights).T)
-    names = np.array(list(numbers), object)[scores.argmax(axis=0)]
+    chosen = np.where(coded, 0, scores.argmax(axis=0) + 1)
     best = scores.max(axis=0)
     confidences = 1 / (
         np.exp(sharpness * (scores - best)).sum(axis=0) + np.exp(sharpness * (OTHER_SCORE - best))
     )
-    return Proposed(np.where(coded, "", names), np.where(coded, np.nan, confidences))
+    return Proposed(np.array(["", *numbers], object)[chosen], chosen, np.where(coded, np.nan, confidences))
 
 
 def most_alike(vectors: np.ndarray, row: int, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -72,6 +76,15 @@ def groups_by_likeness(vectors: np.ndarray, most: int) -> np.ndarray:
             side = _halves(vectors[rows])
             waiting += [rows[side], rows[~side]]
     return groups
+
+
+def gathered(rows: np.ndarray, keys: np.ndarray) -> list[np.ndarray]:
+    """The rows that share each key. The sets, and the rows in each, stay in the order in which they first come."""
+    order = np.argsort(keys * len(keys) + np.arange(len(keys)))
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    bounds = np.column_stack([starts, np.r_[starts, len(keys)][1:]])[np.argsort(order[starts])]
+    sorted_rows = rows[order]
+    return [sorted_rows[start:stop] for start, stop in bounds.tolist()]
 
 
 def _halves(vectors: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from gazekin.core.analyses.fixations import has_events
 from gazekin.core.coding.fixation_labels import GAZE_TARGET, label_fixations, labels_of
 from gazekin.core.errors import GazekinError, MissingData
-from gazekin.core.methods.proposals import groups_by_likeness, most_alike, most_varied, propose
+from gazekin.core.methods.proposals import gathered, groups_by_likeness, most_alike, most_varied, propose
 from gazekin.core.progress import Progress, portion, silent
 from gazekin.core.store.session import Session
 from gazekin.core.vision import kept
@@ -71,7 +71,16 @@ class Gallery:
         labels, checked, right = zip(*self._coded(tier), strict=True)
         coded = np.concatenate(labels)
         proposed = propose(self.vectors, coded)
-        return Review(self, tier, coded, proposed.labels, proposed.confidences, sum(checked), sum(right))
+        return Review(
+            self,
+            tier,
+            coded,
+            proposed.labels,
+            proposed.classes,
+            proposed.confidences,
+            sum(checked),
+            sum(right),
+        )
 
     def _coded(self, tier: str) -> list[Coded]:
         """Only the sessions that were edited since the last call are read again."""
@@ -121,6 +130,7 @@ class Review:
     tier: str
     labels: np.ndarray
     proposed: np.ndarray
+    classes: np.ndarray
     confidences: np.ndarray
     checked: int
     right: int
@@ -148,11 +158,8 @@ class Review:
     def groups(self) -> list[np.ndarray]:
         """Uncoded rows that look alike and share a proposal. The least certain group is first, as is its row."""
         rows = self.least_certain
-        found: dict[tuple[int, str], list[int]] = {}
-        keys = zip(self.gallery.likeness_groups[rows].tolist(), self.proposed[rows].tolist(), strict=True)
-        for row, key in zip(rows.tolist(), keys, strict=True):
-            found.setdefault(key, []).append(row)
-        return [np.array(group) for group in found.values()]
+        keys = self.gallery.likeness_groups[rows] + len(self.gallery) * self.classes[rows]
+        return gathered(rows, keys)
 
     def group_of(self, rows: Sequence[int], otherwise: int) -> int:
         """The number of the group that has the first of these rows that is still uncoded."""

@@ -67,11 +67,13 @@ def _combine(
         f"{table['proposals'][-1]} fixations get the right one. They are of {scored} of the {len(members)} "
         "labels: the rest have no fixations to spare, but can be proposed."
     )
+    x = np.arange(len(table))
+    ticks = [str(n) if len(x) <= 12 or n % 5 == 0 else "" for n in table["examples"]]
     lines = [
-        Line(table["examples"], 100 * table["right_share"], label="right", dots=True),
-        Line(table["examples"], 100 * table["confidence"], label="confidence", style="dashed"),
+        Line(x, 100 * table["right_share"], label="right", dots=True),
+        Line(x, 100 * table["confidence"], label="confidence", style="dashed"),
     ]
-    plot = Plot(lines, "Examples of each label", "Proposals (%)", y_limits=(0, 100))
+    plot = Plot(lines, "Examples of each label", "Proposals (%)", x_ticks=ticks, y_limits=(0, 102))
     yield Figure("proposal scores", [plot], "Right proposals after a few labels")
     yield table
 

@@ -62,3 +62,9 @@ def test_the_most_alike_and_the_most_varied():
     rows, likeness = proposals.most_alike(vectors, 60, 50)
     assert rows[0] == 60 and set(truth[rows]) == {"thing 1"} and (np.diff(likeness) <= 0).all()
     assert set(truth[proposals.most_varied(vectors, vectors[:1], 3)]) == {"thing 1", "thing 2", "thing 3"}
+
+
+def test_gathering_keeps_the_order():
+    sets = proposals.gathered(np.array([9, 8, 7, 6, 5]), np.array([4, 0, 4, 2, 0]))
+    assert [each.tolist() for each in sets] == [[9, 7], [8, 5], [6]]
+    assert proposals.gathered(np.arange(0), np.arange(0)) == []
