@@ -29,10 +29,17 @@ from gazekin.core.store.study import CATALOGUE, Study
 _COPY_BYTES = 8_000_000
 
 # Other sessions, removed ones too, with their subjects and every result that used them. `:ids` are those kept.
+# A removed session that a kept recording once lay in stays in the history, so that the move can be undone.
 _LEFT_BEHIND = """
-WITH chosen AS (SELECT value FROM json_each(:ids))
-SELECT rowid FROM entries WHERE (session != '' AND session NOT IN chosen)
-OR id IN (SELECT id FROM entries WHERE removed IS NULL AND session != '' AND session NOT IN chosen)
+CREATE TEMP TABLE behind AS
+WITH chosen AS (SELECT value FROM json_each(:ids) UNION SELECT ''),
+staying AS (SELECT id FROM (SELECT id, session, max(rowid) FROM entries GROUP BY id) WHERE session IN chosen),
+homes AS (
+    SELECT session FROM entries WHERE id IN staying
+    EXCEPT SELECT id FROM entries WHERE kind = 'session' AND removed IS NULL
+)
+SELECT rowid AS row, added, removed FROM entries
+WHERE (id NOT IN staying AND id NOT IN homes) OR (session NOT IN chosen AND session NOT IN homes)
 OR (kind = 'subject' AND json_extract(body, '$.name') NOT IN (SELECT value FROM json_each(:subjects)))
 OR (kind = 'result' AND (
     removed IS NOT NULL OR EXISTS (SELECT 1 FROM json_each(body, '$.sessions') WHERE value NOT IN chosen)
@@ -76,11 +83,10 @@ def _leave_behind(copy: sqlite3.Connection, sessions: list[Session]) -> None:
         "ids": msgspec.json.encode([session.id for session in sessions]).decode(),
         "subjects": msgspec.json.encode([session.subject for session in sessions]).decode(),
     }
-    revisions = " UNION ".join(
-        f"SELECT {column} FROM entries WHERE rowid IN ({_LEFT_BEHIND})" for column in ("added", "removed")
-    )
-    copy.execute(f"UPDATE edits SET title = 'Not packed' WHERE revision IN ({revisions})", chosen)
-    copy.execute(f"DELETE FROM entries WHERE rowid IN ({_LEFT_BEHIND})", chosen)
+    copy.execute(_LEFT_BEHIND, chosen)
+    revisions = "SELECT added FROM behind UNION SELECT removed FROM behind"
+    copy.execute(f"UPDATE edits SET title = 'Not all packed' WHERE revision IN ({revisions})")
+    copy.execute("DELETE FROM entries WHERE rowid IN (SELECT row FROM behind)")
 
 
 def _rewrite(copy: sqlite3.Connection, entry_type: Any, change: Callable[[Any], Any]) -> None:
@@ -138,7 +144,8 @@ def _scrub(study: Study, copy: sqlite3.Connection, privacy: Privacy) -> None:
     def shared(device: Device) -> Device:
         if privacy.reveal:
             return replace(device, source=files.located(study.path, device.source).as_posix())
-        return replace(device, source="", private={}, warnings=tuple(map(privacy.text, device.warnings)))
+        warnings = tuple(map(privacy.text, device.warnings))
+        return replace(device, name=privacy.text(device.name), source="", private={}, warnings=warnings)
 
     _rewrite(copy, Device, shared)
     copy.create_function("scrubbed", 1, privacy.text, deterministic=True)

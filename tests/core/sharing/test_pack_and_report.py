@@ -59,6 +59,22 @@ def test_a_pack_opens_anywhere_and_merges_back(study, telling, looker, tmp_path)
     assert (telling.gaze_device.gaze_delay_s, telling.gaze_device.private["wearer"]) == (0.02, "Wilhelmina")
 
 
+def test_a_pack_drops_removed_sessions_and_can_still_undo(study, telling, looker, tmp_path):
+    gone = looker("Withdrawn")
+    file = gone.stream_entries["gaze"].file
+    study.remove([gone])
+    study.move_device(looker("Second").devices[0], telling)
+    pack_study(study, tmp_path / "pack")
+    assert b"Withdrawn" not in (tmp_path / "pack/study.sqlite").read_bytes()
+    assert not (tmp_path / "pack" / file).exists()
+    with closing(Study(tmp_path / "pack", study.coder)) as copy:
+        copy.history.undo()
+        assert [(session.name, len(session.gaze)) for session in copy.sessions] == [
+            ("S1", 400),
+            ("Second", 400),
+        ]
+
+
 def test_packed_results_stay_as_true_as_they_were_and_lose_their_folders(study, telling, tmp_path):
     kept.keep(study, events_of(telling, "pour tea"))
     telling.annotate("task", 2, 3, "pour tea")
