@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from gazekin.core.store.session import Session
-from gazekin.core.vision.kept import WITH_PROPOSALS, Proposals
+from gazekin.core.vision.entries import Proposals
+from gazekin.core.vision.kept import WITH_PROPOSALS
 
 _SAMPLED_SESSIONS = 20
 

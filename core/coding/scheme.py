@@ -14,6 +14,7 @@ from gazekin.core.formats.annotations.sheet import Code
 from gazekin.core.store.entries import Annotation, Entry, TierEntry
 from gazekin.core.store.study import Study
 from gazekin.core.store.tiers import stored_tier
+from gazekin.core.vision.entries import with_label_renamed, with_tier_renamed
 
 COLOURS = (
     *("#4e9bd6", "#f0963a", "#4cb58a", "#d9719f", "#d8bf3c", "#9a83d9"),
@@ -120,6 +121,7 @@ def rename_tier(study: Study, old: str, new: str) -> None:
         edit.put(*(replace(entry, name=new) for entry in coded if entry.name == old))
         edit.put(*(replace(tier, name=new) for tier in scheme.tiers if tier.name == old))
         edit.put(*(replace(tier, within=new) for tier in scheme.tiers if tier.within == old))
+        edit.put(*with_tier_renamed(study, old, new))
 
 
 def remove_tier(study: Study, tier: SchemeTier) -> None:
@@ -183,7 +185,7 @@ def rename_label(study: Study, tier: str, old: str, new: str) -> int:
             for annotation in study.read(Annotation, parent=entry.id)
             if annotation.label == old
         ]
-        edit.put(*renamed)
+        edit.put(*renamed, *with_label_renamed(study, tier, old, new))
     return len(renamed)
 
 

@@ -2,42 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from gazekin.core.coding.edits import own_tier
 from gazekin.core.data.tier import Tier
-from gazekin.core.store.entries import Entry, TierEntry
+from gazekin.core.store.entries import TierEntry
 from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
+from gazekin.core.vision.entries import ProposalCheck, Proposals
 
 MODEL = "model"
 """The coder of proposed labels."""
 PROPOSED, WITH_PROPOSALS = " (proposed)", " (with proposals)"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Proposals(Entry):
-    """The model's labels for a tier of a session, as columns, on the clock of its parent, a device."""
-
-    KIND = "proposals"
-    tier: str
-    starts: tuple[float, ...]
-    ends: tuple[float, ...]
-    labels: tuple[str, ...]
-    confidences: tuple[float, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProposalCheck(Entry):
-    """What the model had proposed for a fixation when a person labelled it, at `time` on its parent's clock."""
-
-    KIND = "proposal check"
-    tier: str
-    coder: str
-    time: float
-    label: str
 
 
 def keep_proposals(session: Session, proposed: Tier, confidences: np.ndarray) -> None:

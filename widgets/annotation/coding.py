@@ -17,7 +17,7 @@ from gazekin.core.errors import GazekinError
 from gazekin.core.store.entries import Annotation, TierEntry
 from gazekin.core.store.log import Change
 from gazekin.core.store.session import Session
-from gazekin.core.vision.kept import ProposalCheck, Proposals
+from gazekin.core.vision.entries import ProposalCheck, Proposals
 from gazekin.widgets.document import Document
 
 SNAPS = ("frames", "fixations", "neighbours")

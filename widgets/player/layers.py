@@ -8,7 +8,7 @@ from gazekin.core.analyses.fixations import Events
 from gazekin.core.analyses.gaze_view import GazeView
 from gazekin.core.data.stream import Stream
 from gazekin.core.store.entries import Trial, VideoEntry
-from gazekin.core.store.rois import rois_on, video_px_per_deg
+from gazekin.core.store.rois import rois_on, trial_rois, video_px_per_deg
 from gazekin.core.store.session import Session
 from gazekin.core.store.surfaces import gaze_video, stimulus_px_per_deg
 from gazekin.widgets.player import overlays
@@ -74,8 +74,7 @@ def stimulus_overlays(
     view, replay = GazeView(session, events, trial), "replay" in layers
     made = [overlays.strokes(*view.strokes(), replay)]
     if "rois" in layers:
-        owners = session.study.stimuli[trial.stimulus], trial
-        shapes = [entry.roi for owner in owners for entry in rois_on(session.study, owner)]
+        shapes = trial_rois(session, trial)
         made.append(overlays.rois(shapes, stimulus_px_per_deg(session, trial)))
     if "fixations" in layers:
         made.append(overlays.scanpath(view.scanpath(), replay))

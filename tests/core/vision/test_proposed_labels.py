@@ -6,6 +6,7 @@ import pytest
 import gazekin
 from gazekin.core.analyses.coding.looks import tier_named
 from gazekin.core.coding.exchange import export_annotations, import_annotations
+from gazekin.core.coding.scheme import rename_label, rename_tier
 from gazekin.core.data.clock import ClockMap
 from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.progress import Cancelled
@@ -49,6 +50,15 @@ def test_accepting_across_sessions_is_one_step_and_counts_towards_the_accuracy(g
         study.history.undo()
     review = gallery.review()
     assert (review.checked, len(review.uncoded)) == (0, 15)
+
+
+def test_proposals_and_their_accuracy_follow_a_renaming(gallery, study, stripes):
+    gallery.review().keep()
+    gallery.review().accept([3])
+    rename_label(study, TIER, "red", "crimson")
+    rename_tier(study, TIER, "object")
+    review, [kept] = gallery.review("object"), proposed_tiers(stripes[1])
+    assert (review.right, review.checked, kept.name, kept.labels[0]) == (1, 1, "object (proposed)", "crimson")
 
 
 def test_each_coder_has_their_own_labels(gallery, study):
