@@ -34,6 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     from gazekin.core.data.geometry import Screen
     from gazekin.core.errors import GazekinError
     from gazekin.core.formats.tables import load_profile
+    from gazekin.core.importing.inputs import passed_over
     from gazekin.core.importing.plan import make_plan, survey
     from gazekin.core.importing.running import lacking_geometry, run_plan
     from gazekin.core.store.study import Study
@@ -49,7 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
     plan = make_plan(found.items, arguments.pattern, **details)
     if not found.items:
         return complain(found.errors)
-    print(*plan.lines(), *(f"Not a recording: {path}" for path in found.unknown), plan.summary(), sep="\n")
+    left_out = [passed_over(found.unknown, "no recordings")] if found.unknown else []
+    print(*plan.lines(), *left_out, plan.summary(), sep="\n")
     if arguments.dry_run:
         return complain(found.errors)
 

@@ -44,7 +44,7 @@ class Candidate:
 class Format:
     """`recognises` must be quick. `read` raises `ReadError`, and never writes beside its source.
 
-    A format that recognises a folder takes everything in it.
+    A format that recognises a folder takes everything in it, except what is plainly another device's.
     """
 
     name: str

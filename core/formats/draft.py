@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -31,21 +30,6 @@ MAX_VALUES = 1_000_000_000
 
 LONGEST_LEAD_S = 600.0
 """An event stamped zero, and further than this before the recording, has no real time."""
-OTHER_DEVICES = (
-    ".asc",
-    ".boris",
-    ".bvh",
-    ".c3d",
-    ".eaf",
-    ".mvnx",
-    ".textgrid",
-    ".txyp",
-    ".xdf",
-    ".mp4",
-    ".mov",
-)
-_EYE_VIDEO = re.compile(r"eye[01s]|eyevideo|PI (left|right)|Neon Sensor Module")
-
 DAMAGE = (
     ValueError,
     LookupError,
@@ -78,6 +62,7 @@ class Draft:
     screen: Screen | None = None
     subject: str = ""
     scenario: str = ""
+    simulated: bool = False
     streams: list[Stream] = field(default_factory=list)
     tiers: list[Tier] = field(default_factory=list)
     videos: list[VideoSource] = field(default_factory=list)
@@ -165,6 +150,7 @@ class Draft:
             zero_s=(self.zero or 0) / self.per_second + early,
             subject=self.subject,
             scenario=self.scenario,
+            simulated=self.simulated,
             warnings=(*dict.fromkeys(self.warnings), *absent(self.missing)),
             private={key: str(value) for key, value in self.private.items() if value},
         )
@@ -204,7 +190,6 @@ def declare(
         draft = Draft(path, name, progress)
         try:
             fill(draft)
-            draft.warnings += _passed_over(draft)
             return draft.finish()
         except DAMAGE as error:
             problem = f"It cannot be read as {draft.format}: {_reason(error)}"
@@ -218,19 +203,6 @@ def declare(
         return list(map(read_one, found, stages))
 
     return Format(name, recognises, read)
-
-
-def _passed_over(draft: Draft) -> list[str]:
-    """A recording takes its whole folder, so other devices' files in there must not go unmentioned."""
-    inside = draft.source.iterdir() if draft.source.is_dir() else ()
-    others = {path.name for path in inside if _is_foreign(path)}
-    others -= {path.name for video in draft.videos for path in video.paths}
-    names = ", ".join(sorted(name for name in others if not any(name in each for each in draft.warnings)))
-    return [f"Other files in its folder were not read: {names}. Add them to the session."] if names else []
-
-
-def _is_foreign(path: Path) -> bool:
-    return Candidate(path).suffix in OTHER_DEVICES and not _EYE_VIDEO.match(path.name)
 
 
 def check_size(path: Path, values: int) -> None:

@@ -19,7 +19,7 @@ import webencodings
 
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate, open_bytes
-from gazekin.core.formats.text_layout import Layout, find_layout, key, split
+from gazekin.core.formats.text_layout import MISSING, Layout, find_layout, key, split
 from gazekin.core.formats.text_table import TextTable
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ HEAD_LINES = 400
 
 _BLOCK_BYTES = 2**20
 _OVERFLOW = "\0overflow"
-_FRACTION = re.compile(r"-?\d+\.\d{3,}")
+_TYPED = re.compile(r"-?\d+\.\d{3,}|(?P<stamp>[1-9]\d{15,18})")
+_DECIMALS = re.compile(r"-?\d*[.,](\d+)")
 _SUMMARY = r"(?i)^\s*(grand )?(totals?|sum|mean|average)\b:?\s*$"
 
 
@@ -71,7 +72,9 @@ def _pieces(path: Path, warnings: list[str], whole_rows: bool = True) -> Iterato
     held, is_spoilt = "", False
     for text in webencodings.iter_decode(read_blocks(path, warnings), "utf-8")[0]:
         is_spoilt = is_spoilt or "\ufffd" in text
-        held += text.replace("\0", "")  # A crash can leave a file padded with zeros.
+        held += (
+            text.replace("\0", "") if "\0" in text else text
+        )  # A crash can leave a file padded with zeros.
         if len(held) >= 2 * _BLOCK_BYTES and not text.endswith("\r"):
             held = _with_plain_line_ends(held)
             end = _end_of_rows(held) if whole_rows else len(held)
@@ -129,12 +132,19 @@ def _with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def read_table(path: Path, header: Sequence[str] | bool = True, *, ragged: bool = False) -> TextTable:
+def read_table(
+    path: Path,
+    header: Sequence[str] | bool = True,
+    *,
+    ragged: bool = False,
+    single: bool = False,
+    unwanted: Sequence[str] = (),
+) -> TextTable:
     """Read a delimited file, which may be gzipped and have titles or a preamble above its table.
 
     `header` is True to find the header if there is one, False when there is none, or the names of columns,
     any one of which marks it. A row with more cells than the header is an error unless `ragged`, which drops
-    the surplus.
+    the surplus. To save memory, a long table may be kept in `single` precision and without `unwanted` columns.
     """
     import polars as pl
 
@@ -142,7 +152,15 @@ def read_table(path: Path, header: Sequence[str] | bool = True, *, ragged: bool 
     if path.is_file() and path.stat().st_size > _BLOCK_BYTES:
         # Long columns of fractions are parsed as they are read, unless one turns out to hold text.
         with suppress(pl.exceptions.PolarsError):
-            return _table(_pieces(path, warnings), path, header, ragged, warnings, typed=True)
+            return _table(
+                _pieces(path, warnings),
+                path,
+                header,
+                ragged,
+                warnings,
+                pl.Float32 if single else pl.Float64,
+                unwanted,
+            )
         warnings.clear()
     return _table(_pieces(path, warnings), path, header, ragged, warnings)
 
@@ -165,22 +183,26 @@ def _table(
     header: Sequence[str] | bool,
     ragged: bool,
     warnings: list[str],
-    typed: bool = False,
+    fraction: type[pl.DataType] | None = None,
+    unwanted: Sequence[str] = (),
 ) -> TextTable:
     import polars as pl
 
     opening = next(pieces)
     lines = opening[: 16 * MAX_LINE_CHARACTERS].split("\n", HEAD_LINES)[:HEAD_LINES]
     layout = _checked_layout(lines, path, header)
-    fractions = _columns_of_fractions(lines, layout) if typed else set()
+    types = _column_types(lines, layout, fraction) if fraction else {}
+    kept = tuple(name for name in layout.names if name not in unwanted)
     start = sum(len(line) + 1 for line in lines[: layout.first_line])
     frames, is_cut = [], False
     try:
         for piece in chain([opening[start:]], pieces):
             is_cut = _breaks_off(piece, layout, warnings)
-            frames.append(_cells(piece[: piece.rfind("\n") + 1] if is_cut else piece, layout, fractions))
+            cells = _cells(piece[: piece.rfind("\n") + 1] if is_cut else piece, layout, types)
+            is_surplus = cells[_OVERFLOW].str.strip_chars().str.len_bytes().fill_null(0) > 0
+            frames.append(cells[kept].with_columns(is_surplus))
     except pl.exceptions.PolarsError as error:
-        if typed:
+        if fraction:
             raise
         problem = f"Its rows cannot be told apart ({str(error).splitlines()[0][:120]})"
         raise ReadError(path, problem, "Look for a quotation mark that is never closed.") from error
@@ -191,12 +213,14 @@ def _table(
             f"{path.name} is cut short in line {len(frame) + layout.first_line + 1:,}, which was left out."
         )
     preamble = lines[: layout.first_line if layout.header_line is None else layout.header_line]
-    table = _without_other_rows(TextTable(path, layout, frame, numbers, tuple(preamble), tuple(warnings)))
-    surplus = table.cells[_OVERFLOW].str.strip_chars().str.len_bytes().fill_null(0).to_numpy()
+    table = _without_other_rows(
+        TextTable(path, replace(layout, names=kept), frame, numbers, tuple(preamble), tuple(warnings))
+    )
+    surplus = table.cells[_OVERFLOW].to_numpy()
     if surplus.any() and not ragged:
         raise ReadError(
             path,
-            f"Line {table.lines[np.argmax(surplus > 0)]} has more cells than the {len(layout.names)} columns",
+            f"Line {table.lines[np.argmax(surplus)]} has more cells than the {len(layout.names)} columns",
             "Name every column, and put quotes around cells that hold the separator.",
         )
     return replace(table, cells=table.cells.drop(_OVERFLOW))
@@ -208,15 +232,38 @@ def _breaks_off(piece: str, layout: Layout, warnings: list[str]) -> bool:
         return False
     above, last = (split(line[:MAX_LINE_CHARACTERS], layout.separator) for line in piece.rsplit("\n", 2)[-2:])
     is_short = any(last) and len(last) < min(len(above), len(layout.names))
-    return is_short or any("cut short" in warning for warning in warnings)
+    return (
+        is_short or _ends_inside_a_cell(piece, layout) or any("cut short" in warning for warning in warnings)
+    )
 
 
-def _columns_of_fractions(lines: Sequence[str], layout: Layout) -> set[int]:
-    rows = [split(line, layout.separator) for line in lines[layout.first_line : -1][:40]]
-    places = range(len(layout.names)) if layout.decimal == "." else ()
-    return {
-        place for place in places if any(_FRACTION.fullmatch(row[place]) for row in rows if place < len(row))
-    }
+def _ends_inside_a_cell(piece: str, layout: Layout) -> bool:
+    """Whether the last cell lacks decimals that all those above it have, or is the start of the word above."""
+    lines = piece.rsplit("\n", 200)[1:]
+    *above, last = ((split(line[:MAX_LINE_CHARACTERS], layout.separator) or [""])[-1] for line in lines)
+    if len(above) < 20 or not (last[-1:].isalnum() or last[-1:] in (".", ",")) or last.lower() in MISSING:
+        return False
+    if last.isalpha():
+        return above[-1].startswith(last) and last not in above
+    *usual, own = (len(found[1]) if (found := _DECIMALS.fullmatch(cell)) else 0 for cell in (*above, last))
+    usual = [count for count, cell in zip(usual, above, strict=True) if cell]
+    return (
+        len(usual) >= 20 and own < min(usual) - (0 if len(set(usual)) == 1 else 3) and "e" not in last.lower()
+    )
+
+
+def _column_types(
+    lines: Sequence[str], layout: Layout, fraction: type[pl.DataType]
+) -> dict[str, type[pl.DataType]]:
+    """The columns whose first cells show them to hold fractions, or stamps too long for a float."""
+    import polars as pl
+
+    types: dict[str, type[pl.DataType]] = {}
+    for line in lines[layout.first_line : -1][:40] if layout.decimal == "." else ():
+        for place, cell in enumerate(split(line, layout.separator)[: len(layout.names)]):
+            if found := _TYPED.fullmatch(cell):
+                types[f"c{place}"] = pl.Int64 if found["stamp"] else fraction
+    return types
 
 
 def _checked_layout(lines: Sequence[str], path: Path, header: Sequence[str] | bool) -> Layout:
@@ -231,7 +278,7 @@ def _checked_layout(lines: Sequence[str], path: Path, header: Sequence[str] | bo
     return replace(layout, names=tuple(unicodedata.normalize("NFC", name) for name in layout.names))
 
 
-def _cells(body: str, layout: Layout, fractions: set[int]) -> pl.DataFrame:
+def _cells(body: str, layout: Layout, types: dict[str, type[pl.DataType]]) -> pl.DataFrame:
     import polars as pl
 
     separator, names = layout.separator, [*layout.names, _OVERFLOW]
@@ -246,7 +293,7 @@ def _cells(body: str, layout: Layout, fractions: set[int]) -> pl.DataFrame:
         separator=separator,
         quote_char='"' if quoted else None,
         infer_schema=False,
-        schema_overrides={f"c{place}": pl.Float64 for place in fractions},
+        schema_overrides=types,
         truncate_ragged_lines=True,
     )
     frame.columns = names
@@ -260,14 +307,14 @@ def _without_other_rows(table: TextTable) -> TextTable:
     if not len(table):
         return table
     first = table.cells[table.names[0]]
-    if first.dtype.is_float() and not first.null_count():
+    if first.dtype.is_numeric() and not first.null_count():
         return table
     first = first.cast(str).fill_null("").str.strip_chars()
     other = first.str.contains(r"^(#+(\s|$)|```)").to_numpy(writable=True)
     blank = (first.str.len_bytes() == 0).to_numpy()
     if blank.any():
-        empty = pl.all_horizontal(pl.all().cast(str).fill_null("").str.strip_chars() == "")
-        other[blank] = table.cells.filter(blank).select(empty).to_series().to_numpy()
+        empty = pl.all_horizontal(pl.exclude(_OVERFLOW).cast(str).fill_null("").str.strip_chars() == "")
+        other[blank] = table.cells.filter(blank).select(empty & ~pl.col(_OVERFLOW)).to_series().to_numpy()
     if len(table.names) > 1:
         other |= (
             (first == table.names[0]) & table.cells[table.names[1]].cast(str).eq_missing(table.names[1])

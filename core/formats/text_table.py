@@ -18,6 +18,10 @@ from gazekin.core.formats.text_layout import GROUPED, MISSING, Layout, key
 if TYPE_CHECKING:
     import polars as pl
 
+_TWO_COMMAS = (
+    "may have a decimal comma or a thousands comma",
+    "Save the file with decimal points and no thousands marks.",
+)
 _NO_NUMBER = r"(?i)^(#[a-z/0!?]+|[-+]?(inf|infinity|∞))$"
 
 
@@ -143,7 +147,7 @@ class TextTable:
         import polars as pl
 
         cells = self.cells[self.require(*names)]
-        if cells.dtype.is_float():
+        if cells.dtype.is_float() or (cells.dtype.is_integer() and cells.null_count()):
             return self.numbers(*names)
         whole = cells.cast(pl.Int64, strict=False)
         if whole.null_count():
@@ -166,6 +170,11 @@ class TextTable:
 
         cells = self.cells[name]
         if self.layout.decimal == "," and not cells.str.contains(".", literal=True).any():
+            # Whole hundreds beside nothing but `1,234` are one run of numbers, whatever other columns do.
+            if cells.filter(cells.str.contains(r"^-?\d{3}$")).n_unique() > 1 and not _proves_decimal(
+                cells, ","
+            ):
+                self._refuse(name, cells.str.contains(",", literal=True), *_TWO_COMMAS)
             plain = cells.str.replace(",", ".", literal=True)
             if plain.cast(pl.Float64, strict=False).null_count() == cells.null_count():
                 return plain
@@ -180,12 +189,7 @@ class TextTable:
         if not mark and self.layout.separator == ";" and not cells.str.contains(r"\.").any():
             mark = ","  # Spreadsheets separate by semicolons because the comma is their decimal mark.
         if not mark:
-            self._refuse(
-                name,
-                cells.str.contains(r"^[-+]?\d+,\d+$"),
-                "may have a decimal comma or a thousands comma",
-                "Save the file with decimal points and no thousands marks.",
-            )
+            self._refuse(name, cells.str.contains(r"^[-+]?\d+,\d+$"), *_TWO_COMMAS)
         thousands = "." if mark == "," else ","
         grouped = cells.str.contains(rf"^[-+]?\d{{1,3}}([{thousands}]\d{{3}})+([^\d{thousands}]|$)")
         cells = cells.str.replace_all(thousands, "", literal=True).zip_with(grouped.fill_null(False), cells)

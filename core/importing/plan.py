@@ -38,6 +38,11 @@ class Item:
         return self.found.path
 
     @property
+    def anchor(self) -> Path:
+        """What it is grouped by: its own path, or that of the recording in whose folder it lies."""
+        return self.found.host or self.path
+
+    @property
     def format(self) -> str:
         return plain.NAME if self.mapping or not self.found.format else self.found.format.name
 
@@ -115,7 +120,7 @@ def survey(paths: Sequence[Path], mapping: Mapping | None = None, progress: Prog
             if is_study(root):
                 raise ReadError(root, "It is a study, not a recording", "Open it, or merge it into this one.")
             as_table = mapping and root.is_file() and not inputs.recognise(root)
-            for found in [inputs.Found(root, None)] if as_table else inputs.find(root, progress):
+            for found in [inputs.Found(root, None)] if as_table else inputs.find(root, progress, mapping):
                 if found.format or as_table:
                     items.setdefault(found.path.resolve(), _item(found, root))
                 else:
@@ -135,8 +140,8 @@ def survey(paths: Sequence[Path], mapping: Mapping | None = None, progress: Prog
 
 
 def _item(found: inputs.Found, root: Path) -> Item:
-    in_folder = found.path != root
-    place = found.path.relative_to(root) if in_folder else Path(root.resolve().name)
+    in_folder = root in found.path.parents
+    place = found.path.relative_to(root) if in_folder else Path(found.path.resolve().name)
     return _with_columns(Item(found, place, in_folder))
 
 
@@ -205,18 +210,24 @@ def _go_together(items: Sequence[Item]) -> bool:
     )
 
 
+def _kinship(item: Item) -> Hashable:
+    """Files that were given one by one stay apart."""
+    host_was_given = item.found.host is not None and item.anchor.joinpath(item.place) == item.path
+    return bare_name(item.anchor) if item.in_folder and not host_was_given else item.anchor
+
+
 def _split(items: list[Item], title: str) -> list[tuple[str, list[Item]]]:
     """The sittings among items that have the same details, with their names."""
     if title and _go_together(items):
         return [(title, items)]
     sittings = []
-    folders = _grouped(items, lambda item: item.path.parent)
+    folders = _grouped(items, lambda item: item.anchor.parent)
     for folder in folders:
-        heading = f"{title} {folder[0].path.parent.name}" if title and len(folders) > 1 else title
+        heading = f"{title} {folder[0].anchor.parent.name}" if title and len(folders) > 1 else title
         if title and _go_together(folder):
             sittings.append((heading, folder))
             continue
-        for namesakes in _grouped(folder, lambda item: bare_name(item.path) if item.in_folder else item.path):
+        for namesakes in _grouped(folder, _kinship):
             for each in [namesakes] if _go_together(namesakes) else [[item] for item in namesakes]:
                 own = bare_name(each[0].path)
                 name = " ".join(

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from gazekin.core.data.recording import Recording
 from gazekin.core.errors import GazekinError
-from gazekin.core.formats.annotations import FORMATS as ANNOTATION_FORMATS
 from gazekin.core.formats.tables import read_with_profile, still
 from gazekin.core.importing import inputs
 from gazekin.core.importing.plan import Item, Plan, Sitting
 from gazekin.core.progress import Progress, portion, silent
 from gazekin.core.store import files
-from gazekin.core.store.adding import add_recordings, add_stimulus
+from gazekin.core.store.adding import add_stimulus
 from gazekin.core.store.entries import Device
 from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
@@ -28,6 +27,8 @@ class Outcome:
     """What the study held already."""
     errors: list[GazekinError] = field(default_factory=list)
     warnings: list[tuple[Path, str]] = field(default_factory=list)
+    claimed: set[Path] = field(default_factory=set)
+    """Videos that came with a recording, and so need no session of their own."""
 
     def summary(self) -> str:
         counts = (
@@ -44,11 +45,9 @@ def run_plan(study: Study, plan: Plan, into: Session | None = None, progress: Pr
     """Import what can be read, and list what cannot. With `into`, everything joins that session."""
     outcome = Outcome()
     total, done = sum(len(sitting.items) for sitting in plan.sittings) + len(plan.pictures), 0
-    coded = {each.name for each in ANNOTATION_FORMATS}
-    for sitting in plan.sittings:
+    for sitting in sorted(plan.sittings, key=lambda each: min(item.found.turn for item in each.items)):
         home = into
-        # Annotations come last, as they go on the clock of the video that was coded.
-        for item in sorted(sitting.items, key=lambda item: item.format in coded):
+        for item in sorted(sitting.items, key=lambda item: item.found.turn):
             stage = portion(progress, done / total, (done := done + 1) / total)
             stage(0, f"Reading {item.path.name}")
             try:
@@ -72,6 +71,8 @@ def _import(
     if item.format == still.NAME and _awaited_name(study, item.path):
         _add_picture(study, item.path, outcome)
         return home
+    if item.path.resolve() in outcome.claimed:
+        return home
     reading = portion(progress, 0, 0.8)
     recordings = (
         read_with_profile(item.path, item.mapping, reading)
@@ -79,15 +80,10 @@ def _import(
         else inputs.read(item.found, None, reading)
     )
     target = home or _session_for(study, sitting, item, recordings)
-    sessions = add_recordings(
-        study,
-        recordings,
-        target,
-        subject=sitting.subject,
-        scenario=sitting.scenario,
-        condition=sitting.condition,
-        progress=portion(progress, 0.8, 1),
-    )
+    outcome.claimed |= inputs.videos_of(recordings)
+    found = inputs.Found(item.path, None) if item.mapping else item.found
+    details = {"subject": sitting.subject, "scenario": sitting.scenario, "condition": sitting.condition}
+    sessions = inputs.store(study, found, recordings, target, portion(progress, 0.8, 1), **details)
     if not sessions:
         outcome.known.append(item.path)
         return home

@@ -50,10 +50,13 @@ def _sheet(name: str, table: TextTable) -> Sheet:
         tiers, warnings = paired(table.path, events)
         return Sheet(name, tiers, not live, warnings=table.warnings + warnings)
     rows: dict[str, list[Row]] = {}
-    for event, end in zip(events, seconds(table, "Stop (s)") - offset, strict=True):
+    ends = seconds(table, "Stop (s)", required=False) - offset
+    unpaired = int(np.isnan(ends).sum())
+    notes = (f"{unpaired} events have no stop, and are kept as points.",) if unpaired else ()
+    for event, end in zip(events, np.where(np.isnan(ends), starts, ends), strict=True):
         rows.setdefault(event.tier, []).append((event.time, end, event.label, event.comment))
     tiers = rejoined(tier_of(table.path, tier, rows[tier]) for tier in sorted(rows))
-    return Sheet(name, tiers, not live, warnings=table.warnings)
+    return Sheet(name, tiers, not live, warnings=table.warnings + notes)
 
 
 def _offset(table: TextTable) -> float:

@@ -16,6 +16,7 @@ from gazekin.core.data.tier import Tier
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.annotations.sheet import Sheet, SheetFormat, tier_of
 from gazekin.core.formats.base import Candidate, bare_name
+from gazekin.core.formats.tables.names import Name
 from gazekin.core.formats.text import TextTable, peek, read_table
 from gazekin.core.formats.text_layout import key
 
@@ -30,7 +31,7 @@ STARTS = _spellings("start", "begin", "onset", "player start")
 ENDS = _spellings("end", "stop", "offset", "player end")
 DURATIONS = _spellings("duration")
 LABELS = ("label", "annotation", "behaviour", "behavior", "code", "trial_type", "activity", "action", "task")
-_POSITIONS = ("x", "x_px", "x_deg", "fix_x", "fixation_x")
+_POSITIONS = ("fix_x", "fixation_x")
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
@@ -41,9 +42,11 @@ MoreColumns = Callable[[Sheet, Tier], Mapping[str, np.ndarray]]
 def recognises(candidate: Candidate) -> bool:
     """A start and a label, and no position, which would make it a table of fixations."""
     layout = peek(candidate, LABELS)
-    names = set(map(key, layout.names)) if layout else set()
+    columns = layout.names if layout else ()
+    names = set(map(key, columns))
     has_start, has_label, has_position = (names & set(map(key, s)) for s in (STARTS, LABELS, _POSITIONS))
-    return bool(has_start and has_label and not has_position)
+    has_gaze = any(Name.of(name).role(True).endswith(("gaze x", "eye x")) for name in columns)
+    return bool(has_start and has_label and not has_position and not has_gaze)
 
 
 def read(path: Path) -> list[Sheet]:

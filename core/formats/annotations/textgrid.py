@@ -13,7 +13,8 @@ from gazekin.core.data.tier import Tier
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.annotations.sheet import NO_LABEL, Row, Sheet, SheetFormat, lanes, rejoined, tier_of
 from gazekin.core.formats.base import Candidate, bare_name
-from gazekin.core.formats.text import read_text
+from gazekin.core.formats.draft import distinct
+from gazekin.core.formats.text import head_lines, read_text
 
 # To Praat a file is its quoted texts and free-standing numbers; all else, and anything after "!", is comment.
 # So one rule reads both forms, with the negative times and exponents that readers of lines get wrong.
@@ -22,7 +23,7 @@ _VALUE = re.compile(_COMMENT + r'(?:"((?:[^"]++|"")*+)"|([-+.\d][-+.\deE]*+)|"(?
 
 
 def recognises(candidate: Candidate) -> bool:
-    return candidate.suffix == ".textgrid"
+    return candidate.suffix == ".textgrid" or any('"TextGrid"' in line for line in head_lines(candidate)[1:2])
 
 
 def read(path: Path) -> list[Sheet]:
@@ -38,6 +39,9 @@ def read(path: Path) -> list[Sheet]:
     except (StopIteration, ValueError) as error:
         problem = "it is cut short" if isinstance(error, StopIteration) else f"it is damaged ({error})"
         raise ReadError(path, problem, "Save it again from Praat.") from error
+    tiers = [
+        replace(tier, name=name) for tier, name in zip(tiers, distinct([t.name for t in tiers]), strict=True)
+    ]
     return [Sheet(bare_name(path), rejoined(tiers), warnings=tuple(warnings))]
 
 

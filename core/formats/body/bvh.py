@@ -29,7 +29,8 @@ USUAL_RATES_NTSC = tuple(rate / 1.001 for rate in (24, 30, 60, 120))
 
 _PIECE_BYTES = 2**21
 _JUDGED_FRAMES = 200
-_MOTION = re.compile(rb"MOTION\s+Frames\s*:?\s*(\d+)\s+Frame\s*Time\s*:?\s*([-+.,\deE]+)\s", re.I)
+_WINDOWS_NAN = re.compile(rb"-?(?:1\.#\w+|nan\(\w+\))")
+_MOTION = re.compile(rb"MOTION\s+Frames\s*:?\s*(\d+)(?:\.0*)?\s+Frame\s*Time\s*:?\s*([-+.,\deE]+)\s", re.I)
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def parse_hierarchy(text: str) -> Hierarchy:
     channels: list[tuple[str, ...]] = []
     tips: list[tuple[int, Vector]] = []
     inside: list[int | None] = [-1]  # None stands for an end site
-    statement = r"\b(?:ROOT|JOINT)[ \t]+([^{\r\n]*)|\b(End\s*Site)|\bOFFSET((?:\s+[-+.,\deE]+){3})"
+    statement = r"\b(?:ROOT|JOINT)\s+([^{\r\n]*)|\b(End(?:\s*Site|\b[^{]*))|\bOFFSET((?:\s+[-+.,\deE]+){3})"
     statement += r"|\bCHANNELS\s+\d+((?:\s+[xyzw](?:position|rotation|scale))*)|(\})"
     for found in re.finditer(statement, text, re.I):
         name, end_site, offset, listed, _ = found.groups()
@@ -124,9 +125,9 @@ def parse_hierarchy(text: str) -> Hierarchy:
                 tips.append((_joint(inside[-2]), (x, y, z)))
             else:
                 offsets[_joint(inside[-1])] = (x, y, z)
-        elif listed is not None:
+        elif listed:
             channels[_joint(inside[-1])] = tuple(listed.lower().split())
-        elif len(inside) > 1:
+        elif listed is None and len(inside) > 1:
             inside.pop()
         if len(names) > MAX_JOINTS:
             raise ValueError(f"it has over {MAX_JOINTS:,} joints")
@@ -169,7 +170,7 @@ def _frames(draft: Draft, blocks: Iterator[bytes], width: int, declared: int) ->
             end = len(waiting)
         elif len(rest) > MAX_HEADER_BYTES:
             raise ValueError("its frames are not on lines of their own")
-        frames = _numbers(bytes(waiting[:end]), width, done)
+        frames = _numbers(bytes(waiting[:end]), width, done, is_last=not block)
         del waiting[:end]
         done += len(frames)
         check_size(draft.source, done * width)
@@ -177,7 +178,7 @@ def _frames(draft: Draft, blocks: Iterator[bytes], width: int, declared: int) ->
         yield frames
 
 
-def _numbers(text: bytes, width: int, before: int) -> np.ndarray:
+def _numbers(text: bytes, width: int, before: int, is_last: bool) -> np.ndarray:
     if not text.strip():
         return np.empty((0, width), np.float32)
     with suppress(ValueError):
@@ -186,11 +187,14 @@ def _numbers(text: bytes, width: int, before: int) -> np.ndarray:
             frames = np.loadtxt(io.BytesIO(text), np.float32, comments=None, ndmin=2, encoding="latin-1")
         if frames.shape[1] == width:
             return frames
-    rows = [line.split() for line in text.replace(b",", b".").splitlines() if line.strip()]
+    text = _WINDOWS_NAN.sub(b"nan", text).replace(b",", b".")
+    rows = [line.split() for line in text.splitlines() if line.strip()]
+    if is_last and len(rows[-1]) < width and before + len(rows) > 1:
+        rows.pop()  # A frame that is missing for this is reported against the declared count.
     for number, row in enumerate(rows, before + 1):
         if len(row) != width:
             raise ValueError(f"frame {number:,} has {len(row)} values for {width} channels")
-    return np.array(rows, np.float32)
+    return np.array(rows, np.float32).reshape(-1, width)
 
 
 def _many_numbers(text: bytes, width: int) -> np.ndarray | None:

@@ -54,6 +54,11 @@ def fill(draft: Draft) -> None:
     draft.epoch_ns = min(moments.values(), default=None)
     starts = {path: (moment - min(moments.values())) / 1e9 for path, moment in moments.items()}
     eyes, systems = ([path for path in files if f"_{kind}." in path.name] for kind in ("physio", "motion"))
+    sidecars = [
+        *(sidecar(path, "physio", []) for path in eyes),
+        *(sidecar(path, "motion", []) for path in systems),
+    ]
+    draft.simulated = any(about.get("Simulated") is True for about in sidecars)
     if eyes:
         bids_eyes.add_eyes(draft, eyes)
     for path in systems:

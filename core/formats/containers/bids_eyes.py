@@ -28,6 +28,8 @@ UNITS = {
     "degrees": "deg",
     "°": "deg",
 }
+LONGEST_M = 15
+"""BIDS asks for metres, but published data sets have centimetres too."""
 FRAMES = {"gaze-on-screen": "screen", "eye-in-head": "head"}
 TIERS = {"fixation": FIXATIONS, "saccade": SACCADES, "blink": BLINKS}
 
@@ -58,7 +60,7 @@ def add_eyes(draft: Draft, paths: list[Path]) -> None:
         raise ValueError("two of its files do not say that they record different eyes (RecordedEye)")
     main = max(eyes, key=lambda eye: len(eye.times))
     shown = sidecar(main.path, "events", draft.warnings).get("StimulusPresentation", {})
-    draft.screen = _screen(shown)
+    draft.screen = _screen(shown, draft.warnings)
     unit = UNITS.get(main.unit("x_coordinate").lower(), "")
     if not unit:
         draft.warnings.append(
@@ -105,15 +107,19 @@ def _read_eye(draft: Draft, path: Path) -> Eye:
     return Eye(path, about, times, values[timing.order], timing.zero, per_second)
 
 
-def _screen(shown: dict[str, Any]) -> Screen | None:
+def _screen(shown: dict[str, Any], warnings: list[str]) -> Screen | None:
     pixels, metres, distance = (shown.get(f"Screen{name}") for name in ("Resolution", "Size", "Distance"))
     if not isinstance(pixels, list):
         return None
     if not isinstance(metres, list) or not isinstance(distance, int | float | list):
         return Screen(*pixels[:2])
-    return Screen(
-        pixels[0], pixels[1], metres[0] * 1000, metres[1] * 1000, float(np.linalg.norm(distance)) * 1000
-    )
+    lengths = np.array([*metres[:2], np.linalg.norm(distance)], float)
+    if (too_long := lengths > LONGEST_M).any():
+        lengths[too_long] /= 100
+        warnings.append(
+            f"The screen's size or distance is over {LONGEST_M} m, so it was read as centimetres."
+        )
+    return Screen(pixels[0], pixels[1], *(lengths * 1000).tolist())
 
 
 def _to_top_left(draft: Draft, values: np.ndarray, origin: list[str] | None) -> None:

@@ -35,7 +35,7 @@ Rows = dict[str, list[str]]
 def recognises(candidate: Candidate) -> bool:
     if candidate.suffix == ".edf":
         return candidate.head.startswith(b"SR_RESEARCH")
-    lines = head_lines(candidate) if candidate.suffix in (".asc", ".txt") else ()
+    lines = head_lines(candidate) if candidate.suffix in (".asc", ".txt", "") else ()
     return any(
         _SIGN.match(line) or (candidate.suffix == ".asc" and _SAMPLE.match(line)) for line in lines[:80]
     )

@@ -8,24 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from gazekin.core.data.geometry import Lens, Screen
+from gazekin.core.data.geometry import Screen
 from gazekin.core.data.recording import Recording, Showing
-from gazekin.core.data.stream import EYE_RAY_CHANNELS, EYE_RAY_UNITS, Stream
 from gazekin.core.data.tier import MESSAGES, Tier
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate, Format, bare_name
 from gazekin.core.formats.columns import EYES, gaze_streams, label_tier, pupil_streams
+from gazekin.core.formats.draft import Draft
 from gazekin.core.formats.pictures import PICTURE_SUFFIXES, Pictures, stimulus_name
+from gazekin.core.formats.screen import smi_glasses
 from gazekin.core.formats.screen.common import sample_event_tiers, suffix_for, without_zeros
 from gazekin.core.formats.text import TextTable, has_columns, peek, read_table
 from gazekin.core.formats.text_layout import key
-from gazekin.core.formats.timestamps import Timing, cut_short, put_right
-from gazekin.core.methods.kinematics import normalised
+from gazekin.core.formats.timestamps import Timing, absent, cut_short, put_right
 from gazekin.core.progress import Progress, silent
 
 NAME, GLASSES = "SMI samples", "SMI glasses"
-GLASSES_FIELD_OF_VIEW_DEG = 60
-STIMULUS_SUFFIXES = (*PICTURE_SUFFIXES, ".avi", ".wmv", ".mp4", ".mkv")
+STIMULUS_SUFFIXES = (*PICTURE_SUFFIXES, *smi_glasses.VIDEO_SUFFIXES)
 _LETTERS = {"": "B", "left": "L", "right": "R"}
 _HEADER = (*(f"{letter} {name} X [px]" for name in ("POR", "Raw") for letter in "LRB"), "ScreenH")
 
@@ -58,31 +57,28 @@ def read(path: Path, progress: Progress = silent) -> list[Recording]:
     streams = [
         *gaze_streams(timing, eyes, "px", "camera" if is_worn else "screen"),
         *pupil_streams(timing, sizes, size_unit),
-        *(_eye_rays(samples, timing) if is_worn else ()),
     ]
     warnings = [*table.warnings, *timing.warnings]
     if len(samples) < (*_figures(settings, "Number of Samples", "of Pts Recorded"), 0)[0]:
         warnings.append(cut_short(path.name, timing.times[-1]))
     if not eyes:
         warnings.append("The export has no point of regard, so there is no gaze.")
-    lens = None
+    glasses = Draft(path, GLASSES, progress)
     if screen and is_worn:
-        lens = Lens.pinhole(int(screen.width_px), int(screen.height_px), GLASSES_FIELD_OF_VIEW_DEG)
-        warnings.append(
-            f"The export has no lens model. Degrees use the nominal {GLASSES_FIELD_OF_VIEW_DEG}° view."
-        )
+        smi_glasses.fill(glasses, samples, timing, screen, streams, settings.get("stimulus", ""))
     recording = Recording(
         bare_name(path),
         path,
         GLASSES if is_worn else NAME,
-        streams=tuple(streams),
+        streams=(*streams, *glasses.streams),
+        videos=tuple(glasses.videos),
         tiers=tuple(tier for tier in tiers if len(tier)),
         trials=() if is_worn else _trials(samples, timing, messages, settings),
-        lens=lens,
+        lens=glasses.lens,
         screen=None if is_worn else screen,
         zero_s=timing.zero / per_second,
         subject=settings.get("subject", ""),
-        warnings=tuple(warnings),
+        warnings=(*warnings, *glasses.warnings, *absent(glasses.missing)),
     )
     return [recording]
 
@@ -141,19 +137,6 @@ def _eyes(samples: TextTable) -> tuple[dict[str, np.ndarray], dict[str, np.ndarr
         if columns:
             return eyes, {eye: samples.numbers(column) for eye, column in columns.items()}, unit
     return eyes, {}, ""
-
-
-def _eye_rays(samples: TextTable, timing: Timing) -> list[Stream]:
-    """The glasses' axes are x left, y up and z forward, in millimetres."""
-    columns = [f"{letter} {name} {axis}" for letter in "LR" for name in ("EPOS", "GVEC") for axis in "ZXY"]
-    if not all(column in samples for column in columns):
-        return []
-    rays = samples.matrix(*columns).reshape(-1, 2, 2, 3)
-    rays[:, :, 1] = normalised(rays[:, :, 1])
-    rays[:, :, 0] = np.where(np.isnan(rays[:, :, 1]), np.nan, rays[:, :, 0] / 1000)
-    return [
-        timing.stream("eye rays", "eye_rays", rays.reshape(-1, 12), EYE_RAY_CHANNELS, EYE_RAY_UNITS, "head")
-    ]
 
 
 def _events(samples: TextTable, timing: Timing, eyes: dict[str, np.ndarray]) -> list[Tier]:

@@ -35,7 +35,15 @@ _TIME = (
     "Recording timestamp [μs]",
     "Recording timestamp [us]",
 )
-_HEADER = (*_TIME, "GazePointXLeft", "GazePointXRight", "MappedFixationPointX")
+_CLOCKS = (*_TIME, "Timestamp", "Computer timestamp")
+_HEADER = (
+    *_TIME,
+    "Computer timestamp",
+    "GazePointXLeft",
+    "GazePointXRight",
+    "GazepointX (L)",
+    "MappedFixationPointX",
+)
 _ON_SCREEN = ("DACS px", "ADCS px", "px", "")
 _EVENTS = {
     "Event": ("Event value", "Descriptor"),
@@ -44,6 +52,7 @@ _EVENTS = {
     "KeyPressEvent": (),
     "MouseEvent": (),
 }
+_SHORTEST_STEP_MS = 0.1
 _LONGEST_STEP_MS = 200
 """Samples further apart than this are counted in microseconds."""
 
@@ -89,10 +98,15 @@ def _recording(name: str, table: TextTable) -> Recording:
     sizes = {
         eye: samples.numbers(column)
         for eye in EYES
-        if (column := samples.find(f"Pupil diameter {eye}", f"Pupil {eye}"))
+        if (column := samples.find(f"Pupil diameter {eye}", f"Pupil {eye}", f"Pupil ({eye[0]})"))
     }
-    tiers = [*_eye_movements(samples, timing, gaze), _messages(table, per_second), _aoi_hits(samples, timing)]
+    tiers = [
+        *_eye_movements(samples, timing, gaze),
+        _messages(table, timing.zero, per_second),
+        _aoi_hits(samples, timing),
+    ]
     is_worn = any(key(column).startswith(("gyro", "gazepoint3d", "gaze3d")) for column in table.names)
+    is_worn = is_worn or ("Sensor" in table and bool(table.equals("Sensor", "Gyroscope").any()))
     streams = (
         *gaze_streams(timing, gaze.eyes, gaze.unit, "camera" if is_worn else "screen"),
         *pupil_streams(timing, sizes, "mm"),
@@ -118,6 +132,10 @@ def _preamble(table: TextTable, name: str) -> str:
     return next((value.strip(' \t;,"') for label, _, value in lines if key(label) == key(name)), "")
 
 
+def _validity(table: TextTable) -> dict[str, str]:
+    return {eye: column for eye in EYES if (column := table.find(f"Validity {eye}", f"Validity ({eye[0]})"))}
+
+
 def _sample_rows(table: TextTable) -> tuple[TextTable, list[str]]:
     """Events and other sensors have rows of their own, between the samples."""
     if "Sensor" in table:
@@ -126,8 +144,7 @@ def _sample_rows(table: TextTable) -> tuple[TextTable, list[str]]:
         ]
         skipped = [f"Rows of other sensors were left out: {', '.join(sensors)}."] if sensors else []
         return table.rows(table.equals("Sensor", "Eye Tracker")), skipped
-    marks = [column for eye in EYES if (column := table.find(f"Validity {eye}"))]
-    if marks:
+    if marks := _validity(table).values():
         return table.rows(~np.all([table.equals(column, "") for column in marks], axis=0)), []
     others = [
         column
@@ -141,9 +158,14 @@ def _sample_rows(table: TextTable) -> tuple[TextTable, list[str]]:
 
 def _timing(samples: TextTable) -> tuple[Timing, float]:
     """Seconds since the recording began, and the ticks in a second of the recording's timestamp."""
-    column = samples.require(*_TIME, "Timestamp")
+    column = samples.require(*_CLOCKS)
     stamps = samples.numbers(column)
     steps = np.diff(stamps)
+    if (steps > 0).any() and np.median(steps[steps > 0]) < _SHORTEST_STEP_MS:
+        problem = (
+            f"The commas or points in '{column}' seem to separate thousands, and not decimals as elsewhere"
+        )
+        raise ReadError(samples.path, problem, "Save the file without thousands marks.")
     is_fine = key(column).endswith(("μs", "us")) or (
         not key(column).endswith("ms")
         and (steps > 0).any()
@@ -159,7 +181,9 @@ def _timing(samples: TextTable) -> tuple[Timing, float]:
         if np.abs(refined - stamps).max() < 2:
             stamps = refined
     per_second = 1e6 if is_fine else 1e3
-    return put_right(stamps, "gaze", per_second, 0.0), per_second
+    return put_right(
+        stamps, "gaze", per_second, None if key(column).startswith("computer") else 0.0
+    ), per_second
 
 
 @dataclass(frozen=True)
@@ -189,13 +213,15 @@ class _Gaze:
 
 def _eyes(samples: TextTable, units: tuple[str, ...]) -> dict[str, np.ndarray]:
     """Pro Lab writes `Valid` or `Invalid`. Studio writes 0 to 4, of which 0 and 1 are sound."""
-    marks = [eye for eye in EYES if f"Validity {eye}" in samples]
-    lost = {eye: ~samples.equals(f"Validity {eye}", "Valid", "0", "1", "0.0", "1.0") for eye in marks}
+    sound = ("Valid", "0", "1", "0.0", "1.0")
+    lost = {eye: ~samples.equals(column, *sound) for eye, column in _validity(samples).items()}
     if lost:
         lost[""] = np.all(list(lost.values()), axis=0)
     eyes = {}
     for eye in ("", *EYES):
-        xy = _pair(samples, (f"Gaze point {eye} {{}}", f"Gaze point {{}} {eye}"), units)
+        xy = _pair(
+            samples, (f"Gaze point {eye} {{}}", f"Gaze point {{}} {eye}", f"Gaze point {{}} {eye[:1]}"), units
+        )
         if xy is not None:
             xy[lost.get(eye, np.zeros(len(xy), bool))] = np.nan
             eyes[eye] = xy
@@ -231,7 +257,7 @@ def _eye_movements(samples: TextTable, timing: Timing, gaze: _Gaze) -> list[Tier
     )
 
 
-def _messages(table: TextTable, per_second: float) -> Tier:
+def _messages(table: TextTable, zero: float, per_second: float) -> Tier:
     times, texts = [np.empty(0)], [np.empty(0, object)]
     for column, details in _EVENTS.items():
         if column in table:
@@ -240,7 +266,7 @@ def _messages(table: TextTable, per_second: float) -> Tier:
             labels = [
                 f"{name} {value}".strip() for name, value in zip(rows.texts(column), values, strict=True)
             ]
-            times.append(rows.numbers(*_TIME, "Timestamp") / per_second)
+            times.append((rows.numbers(*_CLOCKS) - zero) / per_second)
             texts.append(np.array(labels, object))
     timed = np.isfinite(np.concatenate(times))
     return Tier.of(MESSAGES, np.concatenate(times)[timed], None, np.concatenate(texts)[timed])

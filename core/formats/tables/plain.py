@@ -39,8 +39,12 @@ UNIX_S = (1e9, 4e9)
 
 
 def recognises(candidate: Candidate) -> bool:
-    layout = peek(candidate) if candidate.suffix in SUFFIXES else None
-    return layout is not None and len(layout.names) > 1 and (layout.separator != " " or layout.numeric)
+    layout = peek(candidate) if candidate.suffix in (*SUFFIXES, ".log", "") else None
+    if layout is None or len(layout.names) < 2 or (layout.separator == " " and not layout.numeric):
+        return False
+    return candidate.suffix in SUFFIXES or (
+        layout.numeric and any(Name.of(each).is_time for each in layout.names)
+    )
 
 
 def read(path: Path, progress: Progress = silent) -> list[Recording]:

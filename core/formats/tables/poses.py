@@ -33,7 +33,7 @@ def body_streams(mapping: Mapping, timing: Timing, values: Values) -> list[Strea
 
     Those wrap around or change sign from one sample to the next, which no regression could use.
     """
-    channels: dict[str, tuple[np.ndarray, str]] = {}
+    channels: dict[str, tuple[np.ndarray | str, str]] = {}
     for name, column in mapping.columns.items():
         part, _, component = column.role.rpartition(" ")
         if part in BODY_PARTS and component in (*EULER, *QUATERNION):
@@ -46,11 +46,14 @@ def body_streams(mapping: Mapping, timing: Timing, values: Values) -> list[Strea
                 or component in name.lower().replace("tracked", "valid")
             )
             named = name if says_role else "_".join([*column.role.split(), column.unit]).strip("_")
-            channels[named] = values(name)[timing.order], column.unit
+            channels[named] = name, column.unit
     if not channels:
         return []
     columns, units = zip(*channels.values(), strict=True)
-    return [Stream("body", "body", timing.times, np.array(columns).T, tuple(channels), units)]
+    rows = np.empty((len(columns), len(timing.times)))
+    for row, source in zip(rows, columns, strict=True):  # one at a time, to keep one copy in memory
+        row[:] = values(source)[timing.order] if isinstance(source, str) else source
+    return [Stream("body", "body", timing.times, rows.T, tuple(channels), units)]
 
 
 def skeleton_streams(mapping: Mapping, timing: Timing, values: Values) -> list[Stream]:

@@ -59,6 +59,12 @@ def save_profile(name: str, mapping: Mapping) -> Path:
     return path
 
 
+def has_its_columns(mapping: Mapping, names: Sequence[str]) -> bool:
+    """Whether a table has each column that a mapping cannot do without."""
+    needed = {key(name) for name, column in mapping.columns.items() if column.role not in SHARED_ROLES}
+    return needed <= set(map(key, names))
+
+
 def fitting_profiles(names: Sequence[str]) -> dict[str, Mapping]:
     """The profiles made for a table with these columns, give or take a few that are only kept as they are.
 
@@ -68,10 +74,9 @@ def fitting_profiles(names: Sequence[str]) -> dict[str, Mapping]:
     for name, path in reversed(profile_files().items()):
         with suppress(ReadError):  # A broken profile says so when it is asked for by name.
             mapping = load_profile(path)
-            needed = {
-                key(each) for each, column in mapping.columns.items() if column.role not in SHARED_ROLES
-            }
             known = set(map(key, mapping.columns))
-            if needed <= present and len(known & present) >= SHARE_OF_COLUMNS * len(known | present):
+            if has_its_columns(mapping, names) and len(known & present) >= SHARE_OF_COLUMNS * len(
+                known | present
+            ):
                 fitting[name] = mapping
     return dict(sorted(fitting.items(), key=lambda item: not item[1].automatic))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gazekin.core.errors import ReadError
 from gazekin.core.formats.tables.mapping import (
     BODY_PARTS,
     EULER,
@@ -65,13 +66,30 @@ def propose(names: Sequence[str], units: Sequence[str] | None = None) -> Proposa
 
 def propose_for(table: TextTable) -> Proposal:
     parsed = {name: Name.of(name) for name in table.names}
-    mapping = _by_names(parsed, table.is_numeric)
+    mapping = _by_values(_by_names(parsed, table.is_numeric), table)
     proposal = _settle_time(mapping, table)
     if any(mapping.has(part, POSITION) for part in GAZE_PARTS):
         question = "Its gaze is a direction, and makers differ in which way x and y point"
         proposal = replace(proposal, questions=(*proposal.questions, question))
     proposal = _settle_units(proposal, lambda name: _finite(table.numbers(name)))
     return _settle_axes(proposal, lambda name: _finite(table.numbers(name)))
+
+
+def _by_values(mapping: Mapping, table: TextTable) -> Mapping:
+    """Take back the roles that a column's cells speak against."""
+    for name, column in mapping.columns.items():
+        if column.role.endswith("valid") and "validity" in Name.of(name).words:
+            # Tobii's programs write 0 for a good sample and up to 4 for a lost one.
+            flags = table.numbers(name)
+            if np.nanmax(flags, initial=0) != 1:
+                mapping = mapping.with_column(name, "signal")
+        elif column == Column("signal") and not table.cells[name].dtype.is_numeric():
+            try:
+                table.numbers(name)
+            except ReadError:
+                if table.column(name).str.contains(r"^\p{L}").any():  # codes, of which most are numbers
+                    mapping = mapping.with_column(name, "label")
+    return mapping
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
@@ -82,14 +100,18 @@ def _finite(values: np.ndarray) -> np.ndarray:
 def _by_names(parsed: dict[str, Name], is_numeric: Callable[[str], bool]) -> Mapping:
     """Of several columns that could have a role, the one that says most gets it."""
 
-    def rank(name: str) -> tuple[bool, bool, bool]:
+    def rank(name: str) -> tuple[bool, bool, bool, bool]:
         each = parsed[name]
         has_unit = each.unit in TICKS_PER_SECOND if each.is_time else bool(each.unit)
-        return not has_unit, not each.is_time and not each.describes_eyes, each.unit not in ("deg", "rad")
+        is_qualified = each.is_time and len(each.words) > 1  # such as a reaction time
+        is_vague = not each.is_time and not each.describes_eyes
+        return not has_unit, is_qualified, is_vague, each.unit not in ("deg", "rad")
 
     roles, taken = {}, set()
     for name in sorted(parsed, key=rank):
         role = parsed[name].role(is_numeric(name))
+        if role in ("gaze x", "gaze y") and _is_place(parsed[name], parsed.values()):
+            role = "signal"
         if role in taken and role not in SHARED_ROLES:
             is_body = role.startswith(tuple(BODY_PARTS))
             role = (
@@ -104,6 +126,12 @@ def _by_names(parsed: dict[str, Name], is_numeric: Callable[[str], bool]) -> Map
         roles[name] = role
         taken.add(role)
     return _whole_groups(Mapping({name: Column(roles[name], parsed[name].unit) for name in parsed}))
+
+
+def _is_place(name: Name, others: Iterable[Name]) -> bool:
+    """`pos_x` beside `pos_z`, with no unit and no word of the eyes, is a place in the room."""
+    depth = Name(tuple("z" if word in ("x", "y") else word for word in name.words), "")
+    return not name.unit and not name.describes_eyes and "pos" in name.words and depth in others
 
 
 def _whole_groups(mapping: Mapping) -> Mapping:

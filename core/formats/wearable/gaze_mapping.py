@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 
-from gazekin.core.data.recording import VideoSource
 from gazekin.core.formats.base import Candidate
 from gazekin.core.formats.draft import Draft, declare
 from gazekin.core.formats.wearable import parts
@@ -21,6 +18,8 @@ def recognises(candidate: Candidate) -> bool:
 
 
 def fill(draft: Draft) -> None:
+    from gazekin.core.data.video import Video
+
     folder, draft.per_second = parts.folder_of(draft.source), 1000
     whole = parts.is_main(draft.source, MAIN)
     table = parts.table_at(
@@ -32,18 +31,8 @@ def fill(draft: Draft) -> None:
     parts.add_gaze_fractions(draft, timing, fractions, size)
     with draft.optional("scene video"):
         if size and len(table):
-            _video(draft, folder / "worldCamera.mp4", timing.times, table.numbers("frame_idx")[timing.order])
-
-
-def _video(draft: Draft, path: Path, times: np.ndarray, frames: np.ndarray) -> None:
-    """Each sample names its frame, so a frame starts with its first sample. Others keep the video's pace."""
-    from gazekin.core.data.video import Video
-
-    played = Video(path).times
-    inside = (frames >= 0) & (frames < len(played))
-    numbers, firsts = np.unique(frames[inside].astype(int), return_index=True)
-    offsets = np.interp(played, played[numbers], times[inside][firsts] - played[numbers])
-    draft.videos.append(VideoSource("egovideo", "ego", (path,), (played + offsets,)))
+            path, frames = folder / "worldCamera.mp4", table.numbers("frame_idx")[timing.order]
+            draft.videos.append(parts.numbered_video(path, Video(path).times, timing.times, frames))
 
 
 FORMAT = declare("mobileGazeMapping", recognises, fill)

@@ -26,11 +26,17 @@ FIT_SAMPLES = 4000
 FIT_TOLERANCE_DEG = 0.2
 
 
-def stand_in(draft: Draft, typical: Lens, pixels: np.ndarray, directions: np.ndarray | None = None) -> None:
+def stand_in(
+    draft: Draft,
+    typical: Lens,
+    pixels: np.ndarray,
+    directions: np.ndarray | None = None,
+    tolerance_deg: float = FIT_TOLERANCE_DEG,
+) -> None:
     """Give a draft without a lens the one that its gaze implies, or else a typical one, and say which."""
     if draft.lens is not None or not len(pixels):
         return
-    draft.lens = None if directions is None else fitted(typical, pixels, directions)
+    draft.lens = None if directions is None else fitted(typical, pixels, directions, tolerance_deg)
     if draft.lens:
         draft.warnings.append("The lens model was fitted to the recording's own 2D and 3D gaze.")
     else:
@@ -40,17 +46,22 @@ def stand_in(draft: Draft, typical: Lens, pixels: np.ndarray, directions: np.nda
         )
 
 
-def fitted(typical: Lens, pixels: np.ndarray, directions: np.ndarray) -> Lens | None:
+def fitted(
+    typical: Lens, pixels: np.ndarray, directions: np.ndarray, tolerance_deg: float = FIT_TOLERANCE_DEG
+) -> Lens | None:
     """The lens that takes directions (head frame) to their pixels. None if no lens does so closely."""
-    usable = np.isfinite(pixels).all(axis=1) & (directions[:, 0] > np.hypot(*directions[:, 1:].T))
+    in_picture = ((pixels >= 0) & (pixels <= typical.size)).all(
+        axis=1
+    )  # beyond it, devices write wild values
+    usable = in_picture & (directions[:, 0] > np.hypot(*directions[:, 1:].T))
     rows = np.flatnonzero(usable)
     rows = rows[:: len(rows) // FIT_SAMPLES + 1]
     plane, pixels = -directions[rows, 1:] / directions[rows, :1], pixels[rows]
     if len(rows) < 50 or plane.std(axis=0).min() < 0.005:
         return None
     powers = np.sum(plane**2, axis=1, keepdims=True) ** np.array([1, 2])
-    # Gaze near the centre says little about distortion, which is then held near zero.
-    radial, restraint = np.zeros(2), np.diag([0, 0.1, 0.1]) * len(rows)
+    # Gaze near the centre says little about distortion, which is held near zero: the rougher the gaze, the harder.
+    radial, restraint = np.zeros(2), np.diag([0, 1, 1]) * 60 * tolerance_deg**4 * len(rows)
     for _ in range(100):  # focal lengths and distortion are each linear while the other is held
         bent = plane * (1 + powers @ radial)[:, None]
         spread = bent - bent.mean(axis=0)
@@ -66,4 +77,4 @@ def fitted(typical: Lens, pixels: np.ndarray, directions: np.ndarray) -> Lens | 
     (fx, fy), (cx, cy), (k1, k2) = focal.tolist(), centre.tolist(), radial.tolist()
     lens = replace(typical, fx=fx, fy=fy, cx=cx, cy=cy, distortion=(k1, k2, 0.0, 0.0), model="radial")
     misses = np.linalg.norm(bent * focal + centre - pixels, axis=1) / lens.px_per_deg
-    return lens if np.median(misses) < FIT_TOLERANCE_DEG else None
+    return lens if np.median(misses) < tolerance_deg else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,8 +51,8 @@ def holds_table(candidate: Candidate, name: str, *columns: str) -> bool:
     return table.path.is_file() and has_columns(table, *columns)
 
 
-def table_at(draft: Draft, path: Path, *header: str) -> TextTable:
-    table = read_table(path, header)
+def table_at(draft: Draft, path: Path, *header: str, **options: Any) -> TextTable:
+    table = read_table(path, header, **options)
     draft.warnings += table.warnings
     return table
 
@@ -109,6 +110,14 @@ def add_video(draft: Draft, parts: Sequence[tuple[Path, np.ndarray]]) -> None:
         draft.warnings.append(f"Parts of the scene video are absent and show as gaps: {', '.join(lost)}.")
     times = tuple(draft.timing(stamps, path.name).times for path, stamps in sound)
     draft.videos.append(VideoSource("egovideo", "ego", tuple(path for path, _ in sound), times))
+
+
+def numbered_video(path: Path, played: np.ndarray, times: np.ndarray, frames: np.ndarray) -> VideoSource:
+    """Each sample names its frame, so a frame starts with its first sample. Others keep their `played` pace."""
+    inside = (frames >= 0) & (frames < len(played))
+    numbers, firsts = np.unique(frames[inside].astype(int), return_index=True)
+    offsets = np.interp(played, played[numbers], times[inside][firsts] - played[numbers])
+    return VideoSource("egovideo", "ego", (path,), (played + offsets,))
 
 
 def video_size(draft: Draft, path: Path) -> Size | None:

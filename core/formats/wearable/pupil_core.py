@@ -81,7 +81,9 @@ Record = TypeVar("Record")
 def recognises(candidate: Candidate) -> bool:
     path = candidate.path
     if not candidate.is_folder:
-        return path.name == "info.player.json" or (path.suffix == ".pldata" and "gaze" in path.name.lower())
+        return path.name == "info.player.json" or (
+            path.suffix == ".pldata" and ("gaze" in path.name.lower() or b"gaze" in candidate.head[:8])
+        )
     started = (path / "info.player.json").is_file() or (path / "info.csv").is_file()
     return len(list(path.glob("*gaze.pldata"))) == 1 or (started and any(path.glob("*.pldata")))
 

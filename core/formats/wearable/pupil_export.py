@@ -14,12 +14,12 @@ from gazekin.core.formats.wearable import parts, pupil_capture
 
 MAIN = "gaze_positions.csv"
 PLACE = ("norm_pos_x", "norm_pos_y")
-TIMES = ("gaze_timestamp", "timestamp")
-"""The time column, and its name before version 1.11."""
+TIMES = ("gaze_timestamp", "timestamp", "world_timestamp", "component_timestamp_s")
+"""The time column, its names in earlier versions, and its name in the Ego4D data set."""
 
 
 def recognises(candidate: Candidate) -> bool:
-    marks = (["gaze_timestamp"], ["base_data", "timestamp"])
+    marks = [[TIMES[0]], *([name, "base_data"] for name in TIMES[1:]), ["timestamp", "base"]]
     return any(parts.holds_table(candidate, MAIN, *columns, *PLACE) for columns in marks)
 
 
@@ -39,7 +39,7 @@ def fill(draft: Draft) -> None:
     with draft.optional("pupil size"):
         table = parts.table_at(draft, parts.beside(folder, "pupil_positions.csv"), "diameter")
         sizes = _columns(table, "confidence", "diameter", "diameter_3d")
-        stamps, eyes = table.numbers("pupil_timestamp", "timestamp"), table.numbers("eye_id", "id")
+        stamps, eyes = table.numbers("pupil_timestamp", *TIMES), table.numbers("eye_id", "id")
         pupil_capture.add_pupils(draft, np.column_stack([stamps, eyes, sizes]))
     _events(draft, folder, size)
     pupil_capture.read_epoch(draft, recording)

@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from gazekin.core.data.geometry import Lens
 from gazekin.core.data.tier import BLINKS, FIXATIONS, MESSAGES, SACCADES
@@ -86,7 +85,7 @@ def _stamps(path: Path) -> np.ndarray:
 
 
 def _plain(rows: np.ndarray) -> np.ndarray:
-    return structured_to_unstructured(rows[[name for name in rows.dtype.names or () if "stamp" not in name]])
+    return np.column_stack([rows[name] for name in rows.dtype.names or () if "stamp" not in name])
 
 
 def _layout(folder: Path, name: str) -> np.dtype:

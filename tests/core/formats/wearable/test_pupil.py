@@ -75,11 +75,6 @@ def test_an_event_stamped_zero_does_not_move_the_clock(phone, opened):
     assert list(recording.tiers["messages"]) == [(0.1, 0.1, "kept")] and "left out" in recording.warnings
 
 
-def test_another_devices_file_in_the_folder_is_mentioned(phone, opened):
-    (phone / "take.bvh").write_text("HIERARCHY")
-    assert "not read: take.bvh" in opened(phone).warnings
-
-
 def test_two_hours_at_200_hz(phone, opened):
     sensor(phone, "gaze ps1", np.arange(1_440_000) / 200, np.zeros((1_440_000, 2)))
     gaze = opened(phone).streams["gaze"]
