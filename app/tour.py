@@ -51,6 +51,8 @@ class Tour(QToolBar):
         self._show(position)
 
     def stop(self) -> None:
+        if self._steps:
+            self._document.clock.set_loop(None)
         self._steps = []
         self.hide()
 
@@ -70,6 +72,7 @@ class Tour(QToolBar):
 
     def _act(self, step: dict[str, Any]) -> None:
         document = self._document
+        document.clock.set_loop(None)
         self._docks.enter(step.get("workspace", self._docks.workspace))
         if "session" in step:
             document.go_to(step["session"], step.get("time"))
@@ -77,7 +80,8 @@ class Tour(QToolBar):
             self._docks.reveal(step["pane"])
         if "analysis" in step:
             self._run(step["analysis"], step["session"])
-        if step.get("play"):
+        if "play" in step:
+            document.clock.set_loop((step["time"], step["play"]))
             document.clock.play()
 
     def _run(self, name: str, session: str) -> None:

@@ -16,6 +16,7 @@ from gazekin.app.tour import Tour
 from gazekin.core.store.study import Study, is_study
 from gazekin.widgets import controls
 from gazekin.widgets.document import Document
+from gazekin.widgets.head_motion import FlowMeasurer
 from gazekin.widgets.job_bar import JobBar
 from gazekin.widgets.recording.recovery import recover_in
 from gazekin.widgets.sessions.session_list import dropped_paths
@@ -35,6 +36,7 @@ class MainWindow(QMainWindow):
         self.docks = Docks(self, document)
         self.menus = Menus(self)
         self.tour = Tour(self, document, self.docks)
+        FlowMeasurer(document)
         self.statusBar().addPermanentWidget(JobBar(document.jobs))
         document.told.connect(lambda text: self.statusBar().showMessage(text, _MESSAGE_MS))
         document.failed.connect(self.show_problem)
@@ -88,7 +90,8 @@ class MainWindow(QMainWindow):
         )
 
     def settle(self) -> None:
-        """Handle events until every pane shows what it should."""
+        """Stop playing, and handle events until every pane shows what it should."""
+        self.document.clock.pause()
         quiet = 0
         while quiet < 8:
             QApplication.processEvents()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import tomllib
 from functools import cache
 
+from PySide6.QtCore import QDir
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -54,6 +55,7 @@ def apply(name: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(shades["disabled"]))
     for shade, ink in _inks.items():
         ink.setRgb(QColor(shades[shade]).rgb())
+    QDir.setSearchPaths("themes", [str(RESOURCES / "themes")])
     QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
     application = QApplication.instance()

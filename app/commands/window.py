@@ -65,7 +65,7 @@ def start_qt(theme_name: str | None = None, needs_screen: bool = True) -> QAppli
                 "There is no display to open the window on. `gazekin --help` lists what works without."
             )
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    from PySide6.QtCore import Qt
+    from PySide6.QtCore import QLoggingCategory, Qt
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
 
@@ -74,6 +74,7 @@ def start_qt(theme_name: str | None = None, needs_screen: bool = True) -> QAppli
 
     # Without this, floating the 3D view's dock destroys its OpenGL context.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+    QLoggingCategory.setFilterRules("qt.multimedia.*=false")
     application = QApplication(["gazekin"])
     application.setApplicationName("Gazekin")
     application.setWindowIcon(QIcon(str(RESOURCES / "icons" / "gazekin.svg")))
