@@ -18,6 +18,7 @@ found = Analysis(
         *contents.modules(package),
         # These libraries import their own parts by name.
         *collect_submodules("loky"),
+        *collect_submodules("joblib.externals.loky"),
         *collect_submodules("vispy.gloo.gl", lambda name: "tests" not in name),
         "vispy.app.backends._pyside6",
         "PySide6.QtOpenGL",
@@ -31,12 +32,18 @@ found = Analysis(
         *collect_data_files("vispy"),
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
-    excludes=["tkinter", "readline", "pip", "PySide6.QtTest"],
+    excludes=["tkinter", "readline", "pip", "PySide6.QtTest", "PySide6.QtDataVisualization"],
 )
 
-# Graphics drivers need the system's own C++ runtime, which may be newer than that of the machine that builds.
-# Qt's on-screen keyboard is not used, and would bring in all of QML.
-unwanted = re.compile(r"^(libstdc\+\+\.|libgcc_s\.)|virtualkeyboard|Qt6?(Qml|Quick)", re.IGNORECASE)
+left_out = (
+    # These must match the C library and graphics drivers of the user's system, which may be newer.
+    r"^lib(stdc\+\+|gcc_s|mvec|gbm)\.so",
+    # Gazekin has its own theme. Qt's GTK one would bring in all of GTK from the machine that builds.
+    r"libqgtk3|^lib(gtk|gdk|atk|atspi|cairo|pango|epoxy|pixman)",
+    # Qt's on-screen keyboard would bring in all of QML.
+    r"virtualkeyboard|Qt6?(Qml|Quick)",
+)
+unwanted = re.compile("|".join(left_out), re.IGNORECASE)
 binaries = [entry for entry in found.binaries if not unwanted.search(entry[0])]
 datas = [entry for entry in found.datas if not unwanted.search(entry[0])]
 

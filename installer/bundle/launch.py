@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import importlib
 import multiprocessing
 import os
 import re
 import runpy
 import sys
 
-_WORKER = "loky.backend.popen_loky_posix"
-_TRACKER = re.compile(r"from loky\.backend\.resource_tracker import main; main\((\d+), (\w+)\)")
+# Once scikit-learn has been imported, it is joblib's copy of loky that starts the processes.
+_LOKY = r"(?:joblib\.externals\.)?loky\.backend"
+_WORKER = re.compile(rf"-m ({_LOKY}\.popen_loky_posix) ")
+_TRACKER = re.compile(rf"-c from ({_LOKY}\.resource_tracker) import main; main\((\d+), (\w+)\)$")
 
 
 def serve_if_asked(words: list[str]) -> None:
     """loky starts this program with the arguments that it would give to Python. If it did, this never returns."""
-    if words[:2] == ["-m", _WORKER]:
+    if asked := _WORKER.match(" ".join(words)):
         del sys.argv[1:3]
-        runpy.run_module(_WORKER, run_name="__main__")
-    if words[-2:-1] == ["-c"] and (asked := _TRACKER.fullmatch(words[-1])):
-        from loky.backend.resource_tracker import main as track
-
-        sys.exit(track(int(asked[1]), asked[2] == "True"))
+        runpy.run_module(asked[1], run_name="__main__")
+    if asked := _TRACKER.search(" ".join(words)):
+        sys.exit(importlib.import_module(asked[1]).main(int(asked[2]), asked[3] == "True"))
     if len(words) == 2 and words[0] == "--multiprocessing-fork" and words[1].isdigit():
         from loky.backend.popen_loky_win32 import main as work
 

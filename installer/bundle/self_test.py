@@ -41,6 +41,16 @@ def process_pool() -> str:
     return f"workers find the same {len(spread)} events"
 
 
+def opengl() -> str:
+    """Its absence is no failure, since the 3D view can do without."""
+    from gazekin.app.commands.window import start_qt
+    from gazekin.widgets.scene.gl import gl_rods
+
+    start_qt(needs_screen=False)
+    renderer = gl_rods()
+    return renderer.name if renderer else "not available, so 3D is drawn without it"
+
+
 def lsl() -> str:
     import pylsl
 
@@ -51,7 +61,7 @@ def lsl() -> str:
 def run() -> int:
     os.environ["LSLAPICFG"] = str(_HERE / "lsl-loopback.cfg")
     failed = False
-    for check in (imports, process_pool, lsl):
+    for check in (imports, process_pool, opengl, lsl):
         try:
             print(f"{check.__name__}: {check()}")
         except Exception:

@@ -88,7 +88,7 @@ def test_the_declared_libraries_are_those_that_are_imported():
     extras = PROJECT["optional-dependencies"]
     declared = always | names([*extras["lsl"], *extras["vision"], *extras["cluster"]])
     assert [module for module, givers in imported.items() if not givers & declared] == []
-    assert always - set().union(*imported.values()) == set()
+    assert always - set().union(*imported.values()) <= {"psutil"}  # which loky uses, and does not ask for
 
 
 def test_each_declared_library_is_pinned_to_a_version_that_it_admits():
