@@ -50,7 +50,7 @@ def run_analysis(
     with closing(_outcomes(step, waiting, executor, stage)) as finishing:
         for part, outcome in finishing:
             outcomes[part] = outcome
-            if len(parts) > 1 and not outcome.failed:
+            if len(parts) > 1 and not (outcome.failed or study.temporary):
                 kept.keep(part, outcome)
 
     left_out = {part.session.name: outcomes[part].left_out for part in parts if outcomes[part].left_out}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import pickle
 import shutil
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from gazekin.core.analyses.selection import Part
 from gazekin.core.data.tier import FIXATIONS
 from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.paths import user_folder
-from gazekin.core.progress import Progress, silent
+from gazekin.core.progress import Cancelled, Progress, silent
 from gazekin.core.store.digest import Input, changed_kinds, inputs_of
 from gazekin.core.store.memo import reading
 from gazekin.core.store.session import Session
@@ -68,6 +69,11 @@ def take_step(
                 left_out = str(reason)
     except GazekinError as error:
         return Outcome(failed=str(error))
+    except Cancelled:
+        raise
+    except Exception as error:  # data that nobody foresaw must not cost the other sessions
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        return Outcome(failed=f"Unexpected {error!r} in {Path(where.filename).name}, line {where.lineno}.")
     return Outcome(value, left_out, inputs=tuple(inputs_of(part.session.study, scopes)))
 
 

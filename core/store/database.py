@@ -15,21 +15,21 @@ _APPLICATION_ID = 0x475A4B4E  # "GZKN"
 
 # A version of an entry holds from the revision that added it until the one that removed it.
 _SCHEMA = f"""
-BEGIN;
-CREATE TABLE edits (
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS edits (
     revision INTEGER PRIMARY KEY, id TEXT NOT NULL, time REAL NOT NULL, coder TEXT NOT NULL,
     title TEXT NOT NULL, action TEXT NOT NULL, target INTEGER
 );
-CREATE TABLE entries (
+CREATE TABLE IF NOT EXISTS entries (
     id TEXT NOT NULL, kind TEXT NOT NULL, session TEXT NOT NULL, parent TEXT NOT NULL, body TEXT NOT NULL,
     added INTEGER NOT NULL, removed INTEGER
 );
-CREATE INDEX by_id ON entries (id);
-CREATE INDEX by_kind ON entries (kind);
-CREATE INDEX by_session ON entries (session, kind);
-CREATE INDEX by_parent ON entries (parent, kind);
-CREATE INDEX by_added ON entries (added);
-CREATE INDEX by_removed ON entries (removed) WHERE removed IS NOT NULL;
+CREATE INDEX IF NOT EXISTS by_id ON entries (id);
+CREATE INDEX IF NOT EXISTS by_kind ON entries (kind);
+CREATE INDEX IF NOT EXISTS by_session ON entries (session, kind);
+CREATE INDEX IF NOT EXISTS by_parent ON entries (parent, kind);
+CREATE INDEX IF NOT EXISTS by_added ON entries (added);
+CREATE INDEX IF NOT EXISTS by_removed ON entries (removed) WHERE removed IS NOT NULL;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -62,8 +62,9 @@ AT_REVISION = "+added <= :revision AND (removed IS NULL OR +removed > :revision)
 
 
 def create(path: Path) -> None:
+    """Two programs may do this at once: the second changes nothing."""
     with explained(path):
-        connection = sqlite3.connect(path, isolation_level=None)
+        connection = sqlite3.connect(path, timeout=30, isolation_level=None)
         connection.executescript(_SCHEMA)
         connection.close()
 

@@ -16,7 +16,6 @@ from gazekin.core.data.clock import ClockMap
 from gazekin.core.data.geometry import Screen
 from gazekin.core.data.picture import read_picture
 from gazekin.core.errors import GazekinError, MissingData
-from gazekin.core.paths import written_whole
 from gazekin.core.store import database
 from gazekin.core.store.backups import Backups
 from gazekin.core.store.entries import Device, SessionEntry, Stimulus, StudySettings, Subject, new_id
@@ -45,10 +44,16 @@ class Study(Log):
         """Open a study, making it first where the folder is new or empty."""
         folder = Path(path)
         if not is_study(folder):
-            if folder.exists() and (folder.is_file() or any(p.name[0] != "." for p in folder.iterdir())):
+            others = [path for path in folder.glob("[!.]*") if not path.name.startswith(CATALOGUE)]
+            if folder.is_file() or (others and not is_study(folder)):
                 raise GazekinError(f"{folder} holds other files. Give a new or empty folder for the study.")
-            with written_whole(folder / CATALOGUE) as partial:
-                database.create(partial)
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise GazekinError(
+                    f"{folder} could not be made: {error.strerror}. Choose another place."
+                ) from error
+            database.create(folder / CATALOGUE)
         return cls(folder, coder)
 
     def close(self) -> None:
@@ -152,7 +157,7 @@ class Study(Log):
 
 
 def is_study(path: Path) -> bool:
-    return (path / CATALOGUE).is_file()
+    return (path / CATALOGUE).is_file() and (path / CATALOGUE).stat().st_size > 0
 
 
 @lru_cache(maxsize=2)
