@@ -30,7 +30,8 @@ def build_wheel(folder: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         source, out = Path(scratch) / "source", Path(scratch) / "out"
         shutil.copytree(ROOT, source, ignore=_leftovers)
-        run(sys.executable, *_PIP, "wheel", "--no-deps", "--wheel-dir", out, source)
+        programs = _new_environment(Path(scratch) / "builder")  # Debian's own Python has no pip
+        run(programs / "python", *_PIP, "wheel", "--no-deps", "--wheel-dir", out, source)
         (wheel,) = out.iterdir()
         folder.mkdir(parents=True, exist_ok=True)
         return Path(shutil.copy(wheel, folder))
@@ -38,8 +39,7 @@ def build_wheel(folder: Path) -> Path:
 
 def install(requirement: str, folder: Path) -> Path:
     """Make a new environment that holds the requirement, and return the folder of its programs."""
-    venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
-    programs = folder / ("Scripts" if os.name == "nt" else "bin")
+    programs = _new_environment(folder)
     run(
         programs / "python",
         *_PIP,
@@ -51,6 +51,11 @@ def install(requirement: str, folder: Path) -> Path:
         requirement,
     )
     return programs
+
+
+def _new_environment(folder: Path) -> Path:
+    venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
+    return folder / ("Scripts" if os.name == "nt" else "bin")
 
 
 def _leftovers(folder: str, names: list[str]) -> list[str]:
