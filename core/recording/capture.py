@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +22,7 @@ Medium = Literal["video", "audio"]
 SOUND_RATE = 48_000
 _BLOCK = SOUND_RATE // 10
 _WAVE_SIZE = (256, 64)
+_ALSA_SETTINGS = Path("/usr/share/alsa")
 _DRIVERS = {"win32": ("dshow", "dshow"), "darwin": ("avfoundation", "avfoundation")}
 _SPELLINGS = {"dshow": ("video={}", "audio={}"), "avfoundation": ("{}:none", "none:{}")}
 
@@ -49,6 +52,8 @@ def find_inputs() -> list[Input]:
 
 
 def _usual_driver(medium: Medium) -> str:
+    if _ALSA_SETTINGS.is_dir():  # PyAV's own ALSA looks for them where it was built
+        os.environ.setdefault("ALSA_CONFIG_DIR", str(_ALSA_SETTINGS))
     return _DRIVERS.get(sys.platform, ("v4l2", "alsa"))[medium == "audio"]
 
 

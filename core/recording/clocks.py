@@ -35,6 +35,7 @@ def by_corrections(stamps: np.ndarray, arrivals: np.ndarray, corrections: np.nda
 
 def by_arrival(stamps: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
     """Keeps the spacing of the stamps, and takes the quickest delivery in each block to have taken no time."""
+    stamps = _in_seconds(stamps, arrivals)
     if len(stamps) < 2 or not np.all(np.diff(stamps) >= 0) or stamps[0] == stamps[-1]:
         return _by_arrival_in_runs(stamps, arrivals)
     pairs = np.column_stack([stamps, arrivals - stamps])
@@ -42,6 +43,12 @@ def by_arrival(stamps: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
     times = _through(np.array([block[block[:, 1].argmin()] for block in blocks]), stamps)
     in_seconds = abs(np.median(arrivals - times)) < UNRELATED_S
     return times if in_seconds else arrivals.copy()
+
+
+def _in_seconds(stamps: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
+    """Some programs pass on a device's own milli-, micro- or nanoseconds."""
+    speed = np.ptp(stamps) / np.ptp(arrivals) if len(stamps) and np.ptp(arrivals) > 0 else 1.0
+    return stamps / next((ticks for ticks in (1e3, 1e6, 1e9) if 0.7 < speed / ticks < 1.4), 1.0)
 
 
 def _by_arrival_in_runs(stamps: np.ndarray, arrivals: np.ndarray) -> np.ndarray:

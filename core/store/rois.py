@@ -105,15 +105,17 @@ def roi_presence(session: Session) -> dict[str, IntervalSet]:
 
 def trial_rois(session: Session, trial: Trial) -> list[Roi]:
     """Those of its stimulus, then the trial's own."""
-    shared = session.study.entries(RoiEntry, "", trial.stimulus)
-    return [entry.roi for entry in (*shared, *session.entries(RoiEntry, trial.id))]
+
+    def by_parent() -> dict[str, list[Roi]]:
+        found: dict[str, list[Roi]] = {}
+        for entry in [*session.study.entries(RoiEntry, ""), *session.entries(RoiEntry)]:
+            found.setdefault(entry.parent, []).append(entry.roi)
+        return found
+
+    rois = session.cached("ROIs by parent", by_parent)
+    return [*rois.get(trial.stimulus, ()), *rois.get(trial.id, ())]
 
 
 def _trial_rois(session: Session) -> Iterator[tuple[Trial, list[Roi]]]:
-    """Each trial that has any, with its stimulus's ROIs and then its own."""
-    by_parent: dict[str, list[Roi]] = {}
-    for entry in [*session.study.entries(RoiEntry, ""), *session.entries(RoiEntry)]:
-        by_parent.setdefault(entry.parent, []).append(entry.roi)
-    for trial in session.trials:
-        if rois := [*by_parent.get(trial.stimulus, ()), *by_parent.get(trial.id, ())]:
-            yield trial, rois
+    """Each trial that has any, with its ROIs."""
+    return ((trial, rois) for trial in session.trials if (rois := trial_rois(session, trial)))

@@ -15,8 +15,6 @@ from gazekin.core.store.session import Session
 LIVE_FORMAT = "Live recording"
 """The format of what Gazekin recorded itself, where each camera's role was stated and is no guess."""
 
-_LIVE = "Live recording"  # its videos' roles were stated, not guessed from their names
-
 
 @dataclass(frozen=True, kw_only=True)
 class Surface(Entry):
@@ -47,7 +45,7 @@ def gaze_video(session: Session) -> VideoEntry | None:
     videos, device = session.entries(VideoEntry), session.gaze_device
     with_gaze = [video for video in videos if device and video.parent == device.id]
     ego = [video for video in [*with_gaze, *videos] if video.role == "ego"]
-    if ego or len(videos) != 1 or session.device_of(videos[0]).format == _LIVE:
+    if ego or len(videos) != 1 or session.device_of(videos[0]).format == LIVE_FORMAT:
         return ego[0] if ego else None
     return videos[0] if session.gaze is not None and session.gaze.frame == "camera" else None
 

@@ -128,7 +128,7 @@ class Conductor(QObject):
         ):
             return False
         held = event.modifiers() & ~(Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.KeypadModifier)
-        leaving = event.key() == Qt.Key.Key_Escape and QApplication.activeWindow() is self.window is not None
+        leaving = event.key() == Qt.Key.Key_Escape and self._is_the_participants(watched)
         if held or QApplication.activeModalWidget() or QApplication.activePopupWidget():
             return False
         if not (leaving or event.key() in _GOING_ON or event.text().isalnum()):
@@ -142,6 +142,9 @@ class Conductor(QObject):
             else:
                 self.press(event.text())
         return True
+
+    def _is_the_participants(self, receiver: QObject) -> bool:
+        return self.window is not None and receiver in (self.window, self.window.windowHandle())
 
     def _enter(self, state: str) -> None:
         self.state = state

@@ -28,7 +28,7 @@ from gazekin.core.recording.steps import Step
 from gazekin.core.store.study import Study
 from gazekin.widgets.player.canvas import as_image
 
-SHARP_DEG, BLUR_DEG = 2.5, 0.5
+SHARP_DEG, BLUR_DEG = 2.0, 0.5
 """With the mouse as gaze: the radius that is seen clearly, and the standard deviation of the blur elsewhere."""
 _GREY, _PAPER, _INK = QColor(128, 128, 128), QColor("white"), QColor(25, 25, 25)
 _LONGEST_DELAY_S = 0.5  # between an input event's own stamp and its arrival, if the two clocks are related
