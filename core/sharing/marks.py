@@ -10,6 +10,7 @@ import numpy as np
 from gazekin.core.analyses import plots
 
 _RASTER_ABOVE = 5000  # points; more than this as vectors makes a file that editors choke on
+_HEAT_PX = 200  # a coarser heat map is interpolated before it is coloured
 _DASHES = {"solid": "-", "dashed": "--", "dotted": ":"}
 
 
@@ -66,30 +67,32 @@ def _level(mark: plots.Level, axes: Any, colour: str) -> Any:
 
 @draw.register
 def _image(mark: plots.Image, axes: Any, colour: str) -> None:
-    extent = mark.extent or (0, 0, mark.pixels.shape[1], mark.pixels.shape[0])
-    axes.imshow(mark.pixels, cmap="gray", vmin=0, vmax=255, extent=_edges(extent), aspect=axes.get_aspect())
+    _raster(mark.pixels, extent_of(mark), axes, smooth=True)
 
 
 @draw.register
 def _map(mark: plots.Map, axes: Any, colour: str) -> None:
+    import cv2
+    from matplotlib import colormaps
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
+
     values = np.asarray(mark.values, float)
     rows, columns = values.shape
     finite = values[np.isfinite(values)]
     low, high = mark.limits or ((finite.min(), finite.max()) if len(finite) else (0, 1))
-    level = np.nan_to_num(np.clip((values - low) / (high - low or 1), 0, 1))
-    left, top, width, height = extent = mark.extent or (-0.5, -0.5, columns, rows)
-    shown = axes.imshow(
-        values,
-        cmap="inferno" if mark.over else "viridis",
-        vmin=low,
-        vmax=high,
-        alpha=0.75 * np.sqrt(level) if mark.over else None,
-        extent=_edges(extent),
-        aspect=axes.get_aspect(),
-        interpolation="bilinear" if mark.over else "nearest",
-    )
+    level = np.clip((values - low) / (high - low or 1), 0, 1)
+    left, top, width, height = extent = extent_of(mark)
+    palette = colormaps["inferno" if mark.over else "viridis"]
+    if mark.over:
+        times = max(1, _HEAT_PX // max(rows, columns))
+        smooth = np.clip(cv2.resize(np.nan_to_num(level), None, None, times, times, cv2.INTER_CUBIC), 0, 1)
+        _raster(palette(smooth, alpha=0.75 * np.sqrt(smooth), bytes=True), extent, axes, smooth=True)
+    else:
+        _raster(palette(level, bytes=True), extent, axes, smooth=False)
     if mark.label:
-        bar = axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=mark.label)
+        scale = ScalarMappable(Normalize(low, high), palette)
+        bar = axes.figure.colorbar(scale, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=mark.label)
         bar.outline.set_visible(False)
     for row, column in np.argwhere(np.isfinite(values)) if mark.numbers else ():
         value = values[row, column]
@@ -102,14 +105,14 @@ def _map(mark: plots.Map, axes: Any, colour: str) -> None:
 
 @draw.register
 def _scanpath(mark: plots.Scanpath, axes: Any, colour: str) -> Any:
-    x, y = np.asarray(mark.xy, float).reshape(-1, 2).T
-    areas = (
-        np.full(len(x), 16.0) if mark.durations is None else np.clip(np.asarray(mark.durations) * 90, 5, 200)
-    )
-    line = axes.plot(x, y, color=colour, linewidth=1, alpha=0.85)[0]
-    axes.scatter(x, y, areas, color=colour, alpha=0.85, edgecolors="white", linewidths=0.4, zorder=3)
-    axes.scatter(x[:1], y[:1], areas[:1] + 8, color="black", edgecolors="white", linewidths=0.6, zorder=4)
-    return line
+    from gazekin.core.sharing.artists import Discs
+
+    xy = np.asarray(mark.xy, float).reshape(-1, 2)
+    durations = np.full(len(xy), 0.18) if mark.durations is None else np.asarray(mark.durations)
+    areas = np.clip(durations * 90, 5, 200)
+    axes.add_artist(Discs(xy, areas, colour, 0.85))
+    axes.add_artist(Discs(xy[:1], areas[:1] + 8, "black", 1))
+    return axes.plot(*xy.T, color=colour, linewidth=0.9, alpha=0.85)[0]
 
 
 @draw.register
@@ -164,6 +167,14 @@ def _error_bars(mark: plots.Points | plots.Bars, axes: Any, colour: str) -> None
         axes.vlines(mark.x, mark.low, mark.high, color=colour, linewidth=1, zorder=3)
 
 
-def _edges(extent: plots.Extent) -> tuple[float, float, float, float]:
-    left, top, width, height = extent
-    return left, left + width, top + height, top
+def extent_of(mark: plots.Image | plots.Map) -> plots.Extent:
+    if isinstance(mark, plots.Image):
+        return mark.extent or (0, 0, mark.pixels.shape[1], mark.pixels.shape[0])
+    rows, columns = np.shape(mark.values)
+    return mark.extent or (-0.5, -0.5, columns, rows)
+
+
+def _raster(pixels: np.ndarray, extent: plots.Extent, axes: Any, smooth: bool) -> None:
+    from gazekin.core.sharing.artists import Raster
+
+    axes.add_artist(Raster(np.asarray(pixels, np.uint8), extent, smooth))
