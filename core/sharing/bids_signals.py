@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -24,7 +25,7 @@ from gazekin.core.paths import written_whole
 from gazekin.core.progress import Progress
 from gazekin.core.sharing.batch import as_json
 from gazekin.core.sharing.contents import Contents, column_names
-from gazekin.core.sharing.spreadsheet import frame_of
+from gazekin.core.sharing.spreadsheet import frames_of
 from gazekin.core.store.session import Session
 
 _MOTION_KINDS = ("skeleton", "body", "markers", "imu", "hand", "pen")
@@ -75,15 +76,15 @@ def write_tsv(path: Path, columns: Mapping[str, Any], header: bool = True) -> No
     """Text stays on its line, and is as safe in a spreadsheet as that of a CSV export."""
     import polars as pl
 
-    frame = frame_of(columns).with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]+", " "))
-    options: dict[str, Any] = {"separator": "\t", "null_value": "n/a", "include_header": header}
-    with written_whole(path) as partial, partial.open("wb") as file:
-        if path.suffix != ".gz":
-            frame.write_csv(file, **options)
-            return
-        with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
-            for rows in frame.iter_slices(200_000):
-                packed.write(rows.write_csv(**options).encode())
+    with (
+        written_whole(path) as partial,
+        partial.open("wb") as file,
+        gzip.GzipFile("", "wb", 1, file, mtime=0) if path.suffix == ".gz" else nullcontext(file) as target,
+    ):
+        for number, frame in enumerate(frames_of(columns)):
+            lines = frame.with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]+", " "))
+            text = lines.write_csv(separator="\t", null_value="n/a", include_header=header and number == 0)
+            target.write(text.encode())
 
 
 def write_signals(run: Run, contents: Contents, progress: Progress) -> None:

@@ -11,11 +11,9 @@ from gazekin.core.analyses.gaze_view import field_of
 from gazekin.core.analyses.selection import Part
 from gazekin.core.analyses.stage.moments import stage_of
 from gazekin.core.data.intervals import IntervalSet
-from gazekin.core.data.roi import Roi
 from gazekin.core.data.video import Video
 from gazekin.core.errors import GazekinError, MissingData
-from gazekin.core.store.entries import Trial
-from gazekin.core.store.rois import rois_on
+from gazekin.core.store.rois import rois_on, trial_rois
 from gazekin.core.store.session import Session
 from gazekin.core.store.surfaces import gaze_video, surface_of
 
@@ -96,11 +94,6 @@ def _times_in(start: float, end: float, video: Video | None) -> np.ndarray:
     times = np.union1d(video.times[first:stop], ticks[video.indices_at(ticks) < 0])
     last = video.index_at(times[-1]) if len(times) else None
     return np.append(times, end if last is None else video.ends[last])
-
-
-def trial_rois(session: Session, trial: Trial) -> list[Roi]:
-    owners = session.study.stimuli[trial.stimulus], trial
-    return [entry.roi for owner in owners for entry in rois_on(session.study, owner)]
 
 
 def roi_names(session: Session, pane: str) -> set[str]:

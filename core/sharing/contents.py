@@ -144,7 +144,7 @@ def _annotations(part: Part, privacy: Privacy) -> Table | None:
                 {
                     "tier": name,
                     "coder": tier.coder,
-                    "label": privacy.texts(tier.labels) if recorded else tier.labels,
+                    "label": privacy.labels(tier.labels, session.id) if recorded else tier.labels,
                     "start_s": tier.starts,
                     "end_s": tier.ends,
                     "duration_s": last - first,

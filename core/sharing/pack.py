@@ -149,12 +149,13 @@ def _scrub(study: Study, copy: sqlite3.Connection, privacy: Privacy) -> None:
 
     _rewrite(copy, Device, shared)
     copy.create_function("scrubbed", 1, privacy.text, deterministic=True)
+    copy.create_function("scrubbed", 2, privacy.label, deterministic=True)
     copy.execute("UPDATE edits SET title = scrubbed(title)")
     label = "json_extract(body, '$.label')"  # a tracker's messages name the files that it showed
     copy.execute(
-        f"UPDATE entries SET body = json_set(body, '$.label', scrubbed({label})) WHERE kind = 'annotation' "
+        f"UPDATE entries SET body = json_set(body, '$.label', scrubbed({label}, session)) WHERE kind = 'annotation' "
         "AND parent IN (SELECT id FROM entries WHERE kind = 'tier' AND json_extract(body, '$.recorded')) "
-        f"AND scrubbed({label}) != {label}"
+        f"AND scrubbed({label}, session) != {label}"
     )
 
 

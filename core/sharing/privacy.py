@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -38,10 +39,11 @@ class Privacy:
         paths = [files.located(study.path, device.source) for device in devices]
         paths += [files.linked_file(study.path, link) for video in videos for link in video.parts]
         folders = {folder for path in (*paths, study.path / "_") for folder in path.parents if folder.name}
-        secrets = {value.strip() for device in devices for value in device.private.values()}
+        self._by_session: dict[str, set[str]] = {}
+        for device in devices:
+            self._by_session.setdefault(device.session, set()).update(device.private.values())
         self._folders = re.compile(rf"(?<!\w)(?:{_any_of(map(str, folders))})[/\\]")
-        long_enough = (secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
-        self._secrets = re.compile(rf"(?<![^\W_])(?:{_any_of(long_enough)})(?![^\W_])", re.IGNORECASE)
+        self._secrets = _words(frozenset().union(*self._by_session.values()))
 
     def text(self, text: str) -> str:
         return text if self.reveal else self._secrets.sub(LEFT_OUT, self.without_folders(text))
@@ -51,8 +53,16 @@ class Privacy:
             return text
         return self._folders.sub("", _FOLDERS.sub("", text))
 
-    def texts(self, column: np.ndarray) -> np.ndarray:
-        changed = {text: clean for text in set(column.tolist()) if (clean := self.text(text)) != text}
+    def label(self, text: str, session: str) -> str:
+        """A tracker's label is data, so it loses only what its own session holds private: a wearer may be "test"."""
+        if self.reveal:
+            return text
+        return _words(frozenset(self._by_session.get(session, ()))).sub(LEFT_OUT, self.without_folders(text))
+
+    def labels(self, column: np.ndarray, session: str) -> np.ndarray:
+        changed = {
+            text: clean for text in set(column.tolist()) if (clean := self.label(text, session)) != text
+        }
         return np.array([changed.get(text, text) for text in column], object) if changed else column
 
     def result(self, result: Result) -> Result:
@@ -82,6 +92,12 @@ class Privacy:
                     f"{session.name}: its name or subject repeats what the device recorded as the wearer or "
                     "serial number. Rename it if that is not a code."
                 )
+
+
+@lru_cache(maxsize=16)
+def _words(secrets: frozenset[str]) -> re.Pattern[str]:
+    long_enough = (secret.strip() for secret in secrets if len(secret.strip()) >= _SHORTEST_SECRET)
+    return re.compile(rf"(?<![^\W_])(?:{_any_of(long_enough)})(?![^\W_])", re.IGNORECASE)
 
 
 def _any_of(texts: Iterable[str]) -> str:

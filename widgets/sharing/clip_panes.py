@@ -14,9 +14,9 @@ from gazekin.core.analyses.fixations import Events
 from gazekin.core.analyses.gaze_view import GazeView, field_of, heat_map
 from gazekin.core.analyses.result import Result
 from gazekin.core.data.stream import Stream
-from gazekin.core.sharing.clip import GAZE, SCENE, STIMULUS, blur_outlines, trial_rois
+from gazekin.core.sharing.clip import GAZE, SCENE, STIMULUS, blur_outlines
 from gazekin.core.store.entries import Trial
-from gazekin.core.store.rois import rois_on
+from gazekin.core.store.rois import rois_on, trial_rois
 from gazekin.core.store.session import Session
 from gazekin.core.store.surfaces import on_stimulus, stimulus_size, surface_of
 from gazekin.widgets.player import overlays

@@ -98,6 +98,8 @@ def test_scrubbing_keeps_the_rest_of_a_sentence(study, telling):
     )
     for harmless in ("<b>x</b> and <i>y</i>", "left/right/up", "3 / 4 / 5", "°/s and m/s"):
         assert privacy.text(harmless) == harmless
+    assert privacy.label("Wilhelmina sits", telling.id) == "(left out) sits"
+    assert privacy.label("Wilhelmina sits", "another session") == "Wilhelmina sits"
 
 
 @pytest.mark.parametrize("format", ["csv", "hdf5", "bids", "elan", "pack"])
@@ -158,6 +160,22 @@ def test_awkward_text_stays_text(study, looker, tmp_path):
     assert sorted(labels) == sorted(guarded)
     assert all(path.name.isascii() for path in (out / "bids").rglob("*"))
     assert "simulated" in json.loads((out / "bids/dataset_description.json").read_bytes())["Name"]
+
+
+def test_a_selection_with_a_gap_opens_again_as_csv_and_bids(looker, tmp_path):
+    session = looker("S1")
+    for start in (0.5, 3.0):
+        session.annotate("task", start, start + 0.5, "pour")
+    wanted = session.gaze.rows(np.r_[50:100, 300:350])
+    for format, inside in (("csv", "S1/gaze.csv"), ("bids", "sub-S1/ses-S1/beh")):
+        export_data(Selection((session,), "pour"), tmp_path / format, format)
+        gaze = open_inputs([tmp_path / format / inside])[0].sessions[0].gaze
+        assert np.allclose(gaze.times, wanted.times)
+        assert np.allclose(
+            gaze.values,
+            wanted.values if gaze.unit == "px" else session.screen.to_degrees(wanted.values),
+            atol=1e-4,
+        )
 
 
 def test_two_hours_at_200_hz(looker, tmp_path):
