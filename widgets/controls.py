@@ -5,9 +5,10 @@ from __future__ import annotations
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QSettings, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSettings, QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
     QBoxLayout,
     QComboBox,
     QFormLayout,
@@ -76,7 +77,22 @@ def form(owner: QWidget | None = None) -> QFormLayout:
 def scrolled(content: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setWidget(content)
+    content.installEventFilter(_WheelGuard(area))
     return area
+
+
+class _WheelGuard(QObject):
+    """Scrolling past a list or a number must not change it. It watches the content for fields that are added."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Show, QEvent.Type.LayoutRequest):
+            for field in (*watched.findChildren(QAbstractSpinBox), *watched.findChildren(QComboBox)):
+                field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+                field.installEventFilter(self)
+        elif event.type() == QEvent.Type.Wheel and isinstance(watched, QAbstractSpinBox | QComboBox):
+            event.ignore()
+            return not watched.hasFocus()
+        return False
 
 
 def narrow(choice: QComboBox) -> QComboBox:

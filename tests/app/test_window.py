@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QDialogButtonBox
 
 import gazekin
@@ -62,6 +62,16 @@ def test_sessions_are_searched_selected_edited_and_removed_with_undo(open_window
     assert len(gazekin.open_study(demo.path).sessions) == len(everything) - 2
     qtbot.keyClick(browser.list, Qt.Key.Key_Z, CONTROL)
     assert names(demo.sessions) == everything
+
+
+def test_scrolling_past_a_field_leaves_it_alone(open_window, demo):
+    field = open_window(demo, "Analyse").docks.pane("analyses").group_by
+    field.clearFocus()
+    still = Qt.MouseButton.NoButton, Qt.KeyboardModifier(0), Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(
+        field, QWheelEvent(QPointF(5, 5), QPointF(5, 5), QPoint(), QPoint(0, -120), *still)
+    )
+    assert field.currentIndex() == 0
 
 
 def test_a_layout_is_remembered_and_can_be_reset(open_window, study):
