@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gazekin
-from gazekin.core.analyses.drawing.saliency_models import saliency_of
+from gazekin.core.analyses.saliency_models import saliency_of
 from gazekin.core.data.picture import read_picture
 from gazekin.core.errors import GazekinError, ReadError
 from gazekin.core.formats.text import read_table
