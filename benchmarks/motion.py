@@ -9,7 +9,7 @@ import c3d
 import numpy as np
 import polars as pl
 import pybvh
-from harness import Row, main, seconds
+from harness import Row, command_seconds, main, seconds
 
 from gazekin.core.formats.body import bvh
 from gazekin.core.formats.body import c3d as our_c3d
@@ -86,6 +86,8 @@ def measure(scratch: Path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     yield Row("Peak memory while reading them", peak / stream.values.nbytes, "× the arrays", at_most=3)
+
+    yield Row("`gazekin info` on them, from the start of the process", command_seconds("info", path))
 
     path = scratch / "take.c3d"
     write_c3d(path, 60_000)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Row, main, seconds
+from harness import Row, command_seconds, main, seconds
 
 from gazekin.core.formats.tables import plain
 
@@ -108,6 +108,8 @@ def measure(scratch: Path):
         yield Row(task, took, peer=peer, theirs=theirs, times_faster=5)
     if memory:
         yield Row("Peak memory while reading it", memory, "× the arrays", at_most=3)
+
+    yield Row("`gazekin info` on it, from the start of the process", command_seconds("info", path))
 
     path, random = scratch / "table.csv", np.random.default_rng(1)
     names = ["gaze_az_deg", "gaze_el_deg", *(f"joint{number}_deg" for number in range(20))]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from gazekin.core.data.skeleton import Skeleton
 from gazekin.core.data.stream import Stream, usual_period
 from gazekin.core.data.tier import Tier
 from gazekin.core.formats.timestamps import Timing
@@ -48,6 +49,20 @@ def pupil_streams(timing: Timing, sizes: Mapping[str, np.ndarray], unit: str) ->
     values = np.column_stack(list(sizes.values()))
     values[values <= 0] = np.nan
     return [timing.stream("pupil", "signal", values, [eye or "pupil" for eye in sizes], unit)]
+
+
+def free_skeleton(
+    timing: Timing,
+    joints: Sequence[str],
+    rotations: np.ndarray,
+    positions: np.ndarray,
+    name: str = "skeleton",
+) -> Stream:
+    """A skeleton of parts that are each tracked on their own, such as a headset and two hands."""
+    count = len(joints)
+    skeleton = Skeleton(tuple(joints), (-1,) * count, ((0.0, 0.0, 0.0),) * count, tuple(range(count)))
+    values = skeleton.pack(rotations, positions)
+    return timing.stream(name, "skeleton", values, skeleton.channels, skeleton.units, "world", skeleton)
 
 
 def label_runs(timing: Timing, *labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

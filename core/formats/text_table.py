@@ -98,15 +98,19 @@ class TextTable:
 
     def equals(self, name: str, *texts: str) -> np.ndarray:
         """A mask of the rows whose cell is one of some texts, in any case."""
-        cells = self.cells[self.require(name)].cast(str).fill_null("")
-        wanted = set(map(_folded, texts))
-        return cells.is_in([each for each in cells.unique() if _folded(each) in wanted]).to_numpy()
+        cells, wanted = self.cells[self.require(name)], set(map(_folded, texts))
+        found = cells.drop_nulls().unique()
+        found = found.filter([_folded(each) in wanted for each in found.cast(str)]) if len(found) else found
+        return cells.is_in(found.implode()).fill_null("" in wanted).to_numpy()
 
     def runs(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
         """The first row of each run of equal cells, and its text."""
-        runs = self.column(*names).fill_null("").rle().struct.unnest()
-        lengths = runs["len"].to_numpy().astype(np.int64)
-        return np.cumsum(lengths) - lengths, runs["value"].to_numpy()
+        name = self.require(*names)
+        firsts = self.cells[name].ne_missing(self.cells[name].shift()).to_numpy(writable=True)
+        firsts[:1] = True
+        texts = self.rows(firsts).texts(name)  # Only these need tidying, after which some may be equal.
+        differs = np.r_[True, texts[1:] != texts[:-1]][: len(texts)]
+        return np.flatnonzero(firsts)[differs], texts[differs]
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of a column's first values are numbers. An empty column is."""

@@ -10,9 +10,9 @@ from gazekin.core.data.tier import MESSAGES
 from gazekin.core.formats.base import Candidate, open_bytes
 from gazekin.core.formats.body.upright import Y_UP
 from gazekin.core.formats.draft import Draft, check_size, declare, distinct
+from gazekin.core.formats.tables.mapping import METRES
 from gazekin.core.formats.timestamps import cut_short
 
-METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 MODELLED = {"ANGLE": "deg", "FORCE": "N", "MOMENT": "Nmm", "POWER": "W", "SCALAR": ""}
 """Kinds of point that hold a model's output and no position, with their usual units."""
 BLOCK_BYTES = 512

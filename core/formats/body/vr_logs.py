@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from gazekin.core.data.geometry import to_angles
-from gazekin.core.data.skeleton import Skeleton
 from gazekin.core.data.tier import MESSAGES
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.base import Candidate
+from gazekin.core.formats.columns import free_skeleton
 from gazekin.core.formats.draft import Draft, declare
 from gazekin.core.formats.text import TextTable, has_columns, parse_table, read_text
 from gazekin.core.methods import kinematics
@@ -66,12 +66,8 @@ def fill(draft: Draft) -> None:
     with draft.optional("gaze"):
         if "eyegaze" in logs and len(table := _table(draft, logs["eyegaze"])):
             _gaze(draft, table, _at(poses["Head"], _same_frames(table, head)))
-    count, stacked = len(poses), np.stack(list(poses.values()), axis=1)
-    skeleton = Skeleton(tuple(poses), (-1,) * count, ((0.0, 0.0, 0.0),) * count, tuple(range(count)))
-    values = skeleton.pack(stacked[..., 3:], stacked[..., :3])
-    draft.add(
-        timing.stream("skeleton", "skeleton", values, skeleton.channels, skeleton.units, "world", skeleton)
-    )
+    stacked = np.stack(list(poses.values()), axis=1)
+    draft.add(free_skeleton(timing, list(poses), stacked[..., 3:], stacked[..., :3]))
     with draft.optional("events"):
         if "button" in logs:
             table = _table(draft, logs["button"])

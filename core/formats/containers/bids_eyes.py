@@ -15,19 +15,11 @@ from gazekin.core.errors import ReadError
 from gazekin.core.formats.columns import gaze_streams, pupil_streams
 from gazekin.core.formats.containers.bids_files import described_table, sidecar
 from gazekin.core.formats.draft import Draft
+from gazekin.core.formats.tables.names import gaze_unit
 from gazekin.core.formats.text import TextTable
 from gazekin.core.formats.timestamps import Timing, put_right
 from gazekin.core.formats.wearable.parts import paired
 
-UNITS = {
-    "pixel": "px",
-    "pixels": "px",
-    "px": "px",
-    "deg": "deg",
-    "degree": "deg",
-    "degrees": "deg",
-    "°": "deg",
-}
 LONGEST_M = 15
 """BIDS asks for metres, but published data sets have centimetres too."""
 FRAMES = {"gaze-on-screen": "screen", "eye-in-head": "head"}
@@ -61,7 +53,7 @@ def add_eyes(draft: Draft, paths: list[Path]) -> None:
     main = max(eyes, key=lambda eye: len(eye.times))
     shown = sidecar(main.path, "events", draft.warnings).get("StimulusPresentation", {})
     draft.screen = _screen(shown, draft.warnings)
-    unit = UNITS.get(main.unit("x_coordinate").lower(), "")
+    unit = gaze_unit(main.unit("x_coordinate"))
     if not unit:
         draft.warnings.append(
             f"Gaze is in '{main.unit('x_coordinate')}', which cannot be turned into degrees."

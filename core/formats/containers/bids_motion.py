@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gazekin.core.data.skeleton import Skeleton
 from gazekin.core.errors import ReadError
-from gazekin.core.formats.body.c3d import METRES
+from gazekin.core.formats.columns import free_skeleton
 from gazekin.core.formats.containers.bids_files import described_table, entities, inherited, sidecar
 from gazekin.core.formats.draft import Draft, distinct
+from gazekin.core.formats.tables.mapping import METRES
 from gazekin.core.formats.text import read_table
 from gazekin.core.methods import kinematics
 
@@ -62,16 +62,8 @@ def add_motion(draft: Draft, path: Path, start: float, named_apart: bool) -> Non
     seen = {point: place for point, place in places.items() if place is not None}
     turns = {point: turn for point in seen if (turn := _turn(channels, point, used)) is not None}
     if turns:
-        count = len(turns)
-        skeleton = Skeleton(tuple(turns), (-1,) * count, ((0.0, 0.0, 0.0),) * count, tuple(range(count)))
-        values = skeleton.pack(
-            np.stack(list(turns.values()), 1), np.stack([seen[point] for point in turns], 1)
-        )
-        draft.add(
-            timing.stream(
-                f"{prefix}skeleton", "skeleton", values, skeleton.channels, skeleton.units, "world", skeleton
-            )
-        )
+        poses = np.stack(list(turns.values()), 1), np.stack([seen[point] for point in turns], 1)
+        draft.add(free_skeleton(timing, list(turns), *poses, f"{prefix}skeleton"))
     if markers := [point for point in seen if point not in turns]:
         values, names = (
             np.hstack([seen[point] for point in markers]),

@@ -19,12 +19,11 @@ from gazekin.core.formats.base import Candidate
 from gazekin.core.formats.columns import gaze_streams, pupil_streams
 from gazekin.core.formats.draft import Draft, declare, distinct
 from gazekin.core.formats.tables import mapped_streams, propose
+from gazekin.core.formats.tables.names import gaze_unit
 from gazekin.core.formats.text import MAX_BYTES
 from gazekin.core.formats.timestamps import Timing, cut_short
 from gazekin.core.formats.wearable.pupil_capture import MIN_CONFIDENCE, from_top_left
 from gazekin.core.progress import Cancelled
-
-GAZE_UNITS = {"pixels": "px", "px": "px", "normalized": "fraction", "degrees": "deg", "deg": "deg"}
 
 
 @dataclass(frozen=True)
@@ -191,7 +190,7 @@ def _described_gaze(
         return []
     eyes = {eye: values[:, columns].astype(float) for eye, columns in pairs.items()}
     first, labels = channels[next(iter(pairs.values()))[0]], [each.label for each in channels]
-    unit, frame = GAZE_UNITS.get(first.unit.lower(), ""), ""
+    unit, frame = gaze_unit(first.unit), ""
     if first.label == "norm_pos_x":  # Pupil Capture's relay
         eyes, unit, frame = {eye: from_top_left(xy) for eye, xy in eyes.items()}, "fraction", "camera"
         for xy in eyes.values() if "confidence" in labels else ():

@@ -12,7 +12,7 @@ from gazekin.core.errors import GazekinError, ReadError
 
 TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "100ns": 1e7, "ns": 1e9, "min": 1 / 60, "clock": 1e9}
 """`clock` is text such as `14:05:09.250` or `2024-03-01 14:05:09.250`."""
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 DEGREES = {"deg": 1.0, "rad": 180 / math.pi}
 GAZE_UNITS = ("deg", "rad", "px", "fraction", "")
 """Empty is a unit that nobody knows, or a direction vector's."""
@@ -36,7 +36,6 @@ ROLES: dict[str, tuple[str, ...] | None] = {
 }
 """Each role with the units that it takes, or None for any."""
 
-TEXT_ROLES = ("label", "stimulus", "subject")
 DIRECTIONS = {
     "forward": (1, 0, 0),
     "back": (-1, 0, 0),

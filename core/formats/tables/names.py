@@ -49,6 +49,12 @@ _HEAD = frozenset(("head", "hmd", "helmet", "headset"))
 _LABELS = frozenset(("label", "event", "trial", "condition", "marker", "task", "block", "phase"))
 
 
+def gaze_unit(spelling: str) -> str:
+    """Empty unless it spells a unit that a gaze stream can have."""
+    unit = UNITS.get(spelling.lower(), "")
+    return unit if unit in ("px", "deg", "fraction") else ""
+
+
 @dataclass(frozen=True)
 class Name:
     """A column's name as lower-case words, without its unit."""

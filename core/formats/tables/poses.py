@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gazekin.core.data.skeleton import Skeleton
 from gazekin.core.data.stream import Stream
+from gazekin.core.formats.columns import free_skeleton
 from gazekin.core.formats.tables.mapping import (
     ANGLES,
     BODY_PARTS,
@@ -75,13 +75,7 @@ def skeleton_streams(mapping: Mapping, timing: Timing, values: Values) -> list[S
         if flag := mapping.one(f"{part} valid"):
             lost = ~(values(flag) > 0)
             rotations[lost, joint] = positions[lost, joint] = np.nan
-    count = len(parts)
-    names = tuple(BODY_PARTS[part] for part in parts)
-    skeleton = Skeleton(names, (-1,) * count, ((0.0, 0.0, 0.0),) * count, tuple(range(count)))
-    packed = skeleton.pack(rotations, positions)
-    return [
-        timing.stream("skeleton", "skeleton", packed, skeleton.channels, skeleton.units, "world", skeleton)
-    ]
+    return [free_skeleton(timing, [BODY_PARTS[part] for part in parts], rotations, positions)]
 
 
 def _readable_angles(

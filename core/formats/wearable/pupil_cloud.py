@@ -39,7 +39,7 @@ def fill(draft: Draft) -> None:
         with draft.optional("lens model"):
             draft.lens = _lens(draft, folder, typical)
     if blinks.size and not any(tier.name == BLINKS for tier in draft.tiers):
-        draft.add_tier(BLINKS, *blinks, "blink")
+        draft.add_tier(BLINKS, blinks[0], blinks[1], "blink")
         draft.missing = [name for name in draft.missing if name != BLINKS]
     lenses.stand_in(draft, typical, pixels, directions)
     draft.epoch_ns = None if draft.zero is None else int(draft.zero)
@@ -78,20 +78,26 @@ def _other_sensors(draft: Draft, folder: Path, neon: bool) -> None:
         with draft.optional("eye states"):
             pupil_phone.add_eye_states(draft, *_eye_states(draft, parts.beside(folder, "3d_eye_states.csv")))
     with draft.optional("IMU"):
-        table = _samples(draft, parts.beside(folder, "imu.csv"))
-        motion = table.matrix(*(f"{sensor} {axis}" for sensor in ("gyro", "acceleration") for axis in "xyz"))
+        stamps, values = _imu(draft, parts.beside(folder, "imu.csv"))
         if neon:
-            turn = [f"quaternion {axis}" for axis in "wxyz"]
-            orientation = table.matrix(*turn) if turn[0] in table else np.full((len(table), 4), np.nan)
-            pupil_phone.add_neon_imu(draft, table.stamps(TIME), np.hstack([motion, orientation]))
+            pupil_phone.add_neon_imu(draft, stamps, values)
         else:
-            parts.add_imu(draft, draft.timing(table.stamps(TIME), "imu"), motion[:, :3], motion[:, 3:])
+            parts.add_imu(draft, draft.timing(stamps, "imu"), values[:, :3], values[:, 3:6])
     with draft.optional("scene video"):
         frames = parts.table_at(draft, parts.beside(folder, "world_timestamps.csv"), TIME)
         videos = sorted(folder.glob("*.mp4"))
         named = [path for path in videos if path.match("????????_*-*.mp4") or path.stem == "world"]
         if len(chosen := named or videos) == 1:
             parts.add_video(draft, [(chosen[0], frames.stamps(TIME))])
+
+
+def _imu(draft: Draft, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    table = _samples(draft, path)
+    names = [f"{sensor} {axis}" for sensor in ("gyro", "acceleration") for axis in "xyz"]
+    names += [f"quaternion {axis}" for axis in "wxyz" if "quaternion w" in table]
+    values = np.full((len(table), 10), np.nan, np.float32)
+    values[:, : len(names)] = table.matrix(*names, dtype=np.float32)
+    return table.stamps(TIME), values
 
 
 def _eye_states(draft: Draft, path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -31,10 +31,16 @@ def read_info(draft: Draft, folder: Path) -> dict[str, Any]:
 
 def add_neon_imu(draft: Draft, stamps: np.ndarray, values: np.ndarray) -> None:
     """`values` holds gyroscope xyz, acceleration xyz and the orientation wxyz, in the IMU's tilted axes."""
-    gyro, accel = (values[:, start : start + 3] @ _CAMERA_FROM_IMU.T for start in (0, 3))
-    orientation = kinematics.normalised(values[:, [7, 8, 9, 6]])
-    head = kinematics.multiply(_NORTH_ALONG_X, kinematics.multiply(orientation, _IMU_FROM_HEAD))
-    angles = kinematics.yaw_pitch_roll(head)
+    turned = np.empty((len(values), 9), np.float32)
+    for start in range(0, len(values), kinematics.BLOCK):
+        rows = values[start : start + kinematics.BLOCK]
+        orientation = kinematics.normalised(rows[:, [7, 8, 9, 6]].astype(float))
+        head = kinematics.multiply(_NORTH_ALONG_X, kinematics.multiply(orientation, _IMU_FROM_HEAD))
+        motion = rows[:, :6].reshape(-1, 3) @ _CAMERA_FROM_IMU.T
+        turned[start : start + len(rows)] = np.hstack(
+            [motion.reshape(-1, 6), kinematics.yaw_pitch_roll(head)]
+        )
+    gyro, accel, angles = np.hsplit(turned, 3)
     angles[:, 0] = kinematics.unwrapped(angles[:, 0])
     parts.add_imu(draft, draft.timing(stamps, "imu"), gyro, accel, angles)
 
