@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"{arguments.input} is no file, folder or command. `gazekin --help` lists the commands."
         )
     application = start_qt(arguments.theme, needs_screen=not arguments.screenshot)
+    from PySide6.QtCore import Qt
+
     from gazekin.app import studies
     from gazekin.app.window import MainWindow
 
@@ -46,6 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     if application.platformName() == "offscreen":
         window.resize(1366, 768)
         window.docks.reset()
+    elif window.height() >= window.screen().availableSize().height():  # no room is left for a title bar
+        window.setWindowState(Qt.WindowState.WindowMaximized)
     window.show()
     if wanted is None:
         studies.open_demo(window.document, lambda: _welcome(window, arguments))
