@@ -30,6 +30,8 @@ ROWS = (
     ("gazecom", "pursuit"),
 )
 STILL = ("lund2013/img", "hooge2018/adult", "hooge2018/infant")
+DEGRADED = ((500, 0.1), (500, 0.3), (500, 1.0), (125, 0.0), (60, 0.0), (60, 0.3), (30, 0.0), (30, 0.3))
+"""Rates in Hz, and the deviation in degrees of white noise added to each axis."""
 
 
 def read_folder(folder):
@@ -67,6 +69,13 @@ def detector_agreement(detect, recordings, label, still):
     return np.mean([kappa(found == LABELS.index(label), coder) for coder in coded(recordings, label)])
 
 
+def degraded(recordings, rate, noise):
+    random = np.random.default_rng(0)
+    for times, gaze, labels in recordings:
+        kept = slice(None, None, max(1, round(1 / np.median(np.diff(times)) / rate)))
+        yield times[kept], gaze[kept] + random.normal(0, noise, gaze[kept].shape), labels[kept]
+
+
 def main():
     print("| Recordings, class | Coders | I-DT | Adaptive | Coders, held out | Adaptive, held out |")
     print("|---|---|---|---|---|---|")
@@ -84,6 +93,18 @@ def main():
         print(
             f"| {folder}, {label} | " + " | ".join(f"{cell:.3f}".replace("nan", "") for cell in cells) + " |"
         )
+    print("\n| Rate, noise | Fixation, I-DT | Fixation | Saccade | Pursuit (video) |\n|---|---|---|---|---|")
+    for rate, noise in DEGRADED:
+        pictures, videos = (
+            list(degraded(folders[f"lund2013/{kind}"], rate, noise)) for kind in ("img", "video")
+        )
+        cells = (
+            detector_agreement(detect_idt, pictures, "fixation", True),
+            detector_agreement(detect_adaptive, pictures, "fixation", True),
+            detector_agreement(detect_adaptive, pictures, "saccade", True),
+            detector_agreement(detect_adaptive, videos, "pursuit", False),
+        )
+        print(f"| {rate} Hz, {noise:g}° | " + " | ".join(f"{cell:.2f}" for cell in cells) + " |")
 
 
 if __name__ == "__main__":

@@ -145,27 +145,15 @@ class EventsPane(Pane):
             rows = editor.parentWidget().layout()  # type: ignore[union-attr]
             cast(QFormLayout, rows).setRowVisible(editor, name in detector.used())
 
-        def work(progress: Progress) -> tuple[Events, list[Curve], str, bool]:
+        def work(progress: Progress) -> tuple[Events, list[Curve], str]:
             found = fixations.events_of(session, detector, wait=False)
-            return found, *_curves(session, found), detection.awaits_flow(session, detector)
+            return found, *_curves(session, found)
 
-        def done(loaded: tuple[Events, list[Curve], str, bool]) -> None:
+        def done(loaded: tuple[Events, list[Curve], str]) -> None:
             if session == self.document.session:
-                self._show(session, *loaded[:3])
-                if loaded[3]:
-                    self._measure_flow(session, detector)
+                self._show(session, *loaded)
 
         self.document.jobs.start("Events", work, done, failed=self._refused, key=(self, "events"), quiet=True)
-
-    def _measure_flow(self, session: Session, detector: Detector) -> None:
-        key = (self, "flow", session.id)
-        if not any(job.key == key for job in self.document.jobs.running):
-            self.document.jobs.start(
-                "Measuring head motion",
-                lambda progress: fixations.events_of(session, detector, progress=progress),
-                lambda _: None if detection.awaits_flow(session, detector) else self.outdate(),
-                key=key,
-            )
 
     def _show(self, session: Session, found: Events, curves: list[Curve], label: str) -> None:
         self.events = found
@@ -204,16 +192,20 @@ class EventsPane(Pane):
 
 
 def _curves(session: Session, found: Events) -> tuple[list[Curve], str]:
-    """The gaze, or the steps from one fixation to the next where that is all there is."""
+    """The gaze as the detector saw it, or the steps from one fixation to the next where that is all there is."""
     in_degrees = gaze_signal.has_degrees(session)
-    if gaze := session.gaze:
+    floating = in_degrees and bool(found.head_source) and found.method != "tracker"
+    if (gaze := session.gaze) and floating:
+        times, points = gaze.times, detection.trace_of(session, remove_head=True, flow=True).points
+    elif gaze:
         times, points = gaze.times, gaze_signal.gaze_degrees(session) if in_degrees else gaze.values
     else:
         times = np.linspace(found.starts, found.ends, 20, endpoint=False).T.ravel()
         points = np.repeat(found.xy_deg if in_degrees else found.xy, 20, axis=0)
     unit = "°" if in_degrees else gaze_signal.unit_of(session) or "unknown unit"
-    name = "Eye in head" if is_worn(session) else "Gaze"
-    return [Curve(times, points[:, 0], "text"), Curve(times, points[:, 1], "muted")], f"{name} ({unit})"
+    name = "Eye + head" if floating else "Eye in head" if is_worn(session) else "Gaze"
+    axes = zip(points.T, ("text", "muted"), strict=False)
+    return [Curve(times, axis, colour, floating=floating) for axis, colour in axes], f"{name} ({unit})"
 
 
 def _summary(found: Events, corrections: int) -> str:
@@ -221,7 +213,7 @@ def _summary(found: Events, corrections: int) -> str:
     usual = f" (median {np.median(steady.durations) * 1000:.0f} ms)" if len(steady) else ""
     counts = f"{len(found.labelled('saccade'))} saccades, {len(found.labelled('blink'))} blinks."
     sentences = [f"{len(steady)} fixations{usual}, {counts}"]
-    sentences += ["These are the tracker's own."] * (found.method == "tracker")
+    sentences += ["These are the tracker's own."] * (found.method == "tracker" and not found.notes)
     sentences += [f"Head motion removed by {found.head_source}."] * bool(found.head_source)
     sentences += [f"Corrections by hand: {corrections}."] * bool(corrections)
     return " ".join([*sentences, *found.notes])

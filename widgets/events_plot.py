@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,16 @@ class Curve:
     """A colour of the theme by its name, or "#rrggbb"."""
     ticks: bool = False
     """Draw a mark at each time, as for button presses."""
+    width: int = 1
+    floating: bool = False
+    """Only its changes mean anything, so each page is drawn about zero."""
+
+    def during(self, start: float, end: float) -> Curve:
+        rows = slice(*np.searchsorted(self.times, (start, end)))
+        values = self.values[rows]
+        if self.floating and np.isfinite(values).any():
+            values = values - np.nanmedian(values)
+        return replace(self, times=self.times[rows], values=values)
 
 
 def _colour(name: str) -> QColor:
@@ -173,26 +183,26 @@ class NearbyPlot(pg.PlotWidget):
     def _draw(self) -> None:
         for item in self._drawn:
             self.removeItem(item)
-        pages = [(curve, slice(*np.searchsorted(curve.times, self._page))) for curve in self._curves]
-        values = np.concatenate([[], *(curve.values[rows] for curve, rows in pages if not curve.ticks)])
+        pages = [curve.during(*self._page) for curve in self._curves]
+        values = np.concatenate([[], *(curve.values for curve in pages if not curve.ticks)])
         values = values[np.isfinite(values)]
         low, high = np.quantile(values, (0.005, 0.995)) if len(values) else (0.0, 1.0)
         margin = 0.1 * (high - low) or 1.0
         self.setYRange(low - margin, high + margin, padding=0)
-        self._drawn = [self._item(curve, rows, low, high) for curve, rows in pages]
+        self._drawn = [self._item(curve, low, high) for curve in pages]
         for item in self._drawn:
             self.addItem(item, ignoreBounds=True)
 
         starts, ends, colours = self._bands
         rows = slice(int(ends.searchsorted(self._page[0])), int(starts.searchsorted(self._page[1])))
-        shades = {name: QColor(f"#78{name[1:]}") for name in set(colours[rows])}
+        shades = {name: QColor(f"#60{name[1:]}") for name in set(colours[rows])}
         self._view.bands = list(
             zip(starts[rows], ends[rows], map(shades.__getitem__, colours[rows]), strict=True)
         )
         self._view.update()
 
-    def _item(self, curve: Curve, rows: slice, low: float, high: float) -> pg.GraphicsObject:
-        times, values, colour = curve.times[rows], curve.values[rows], _colour(curve.colour)
+    def _item(self, curve: Curve, low: float, high: float) -> pg.GraphicsObject:
+        times, values, colour = curve.times, curve.values, _colour(curve.colour)
         if curve.ticks:
             return pg.ScatterPlotItem(
                 times, low + values * (high - low), symbol="t", size=11, pen=None, brush=colour
@@ -200,6 +210,6 @@ class NearbyPlot(pg.PlotWidget):
         steps = np.diff(times, append=np.inf)
         joined = (steps < 4 * np.median(steps) if len(times) else steps > 0) & np.isfinite(values)
         joined &= np.roll(np.isfinite(values), -1)
-        return pg.PlotCurveItem(
-            times, np.nan_to_num(values), connect=joined, pen=colour, antialias=len(times) < 3000
-        )
+        few = len(times) < 3000  # wide, smooth lines are slow to draw
+        pen = pg.mkPen(colour, width=curve.width if few else 1)
+        return pg.PlotCurveItem(times, np.nan_to_num(values), connect=joined, pen=pen, antialias=few)

@@ -31,7 +31,7 @@ from gazekin.widgets.pane import Pane
 
 _COLUMNS = ("Device", "Offset\n(s)", "Drift\n(ppm)", "Method", "Residual\n(ms)")
 _METHODS = {
-    "auto": "Whatever fits",
+    "auto": "Any method",
     "markers": "Button presses",
     "sound": "Sound",
     "motion": "Head motion",
@@ -47,12 +47,14 @@ class SyncPane(Pane):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._marked: tuple[Device, float] | None = None
+        self._found: list[edits.Outcome] = []
         self.devices = QTreeWidget()
         self.devices.setRootIsDecorated(False)
         self.devices.setHeaderLabels(_COLUMNS)
         self.devices.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.devices.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.devices.header().setStretchLastSection(False)
+        self.devices.header().setStyleSheet("QHeaderView::section { padding: 2px 3px; }")
         self.devices.currentItemChanged.connect(self._show_device)
         self.method, self.reference = QComboBox(), controls.narrow(QComboBox())
         for method, title in _METHODS.items():
@@ -60,11 +62,12 @@ class SyncPane(Pane):
         everything = self.command("Synchronise all devices", lambda: self._synchronise(None), icon="sync")
         one = self.command("Synchronise the selected device", lambda: self._synchronise(self._device()))
         self.all_button = controls.button("Synchronise all", everything.trigger, primary=True)
-        self.one_button = controls.button("Only this device", one.trigger)
+        self.one_button = controls.button("Selected only", one.trigger)
         self.report = controls.label(look="notice", wrap=True)
         self.report.hide()
         self.plot = NearbyPlot(document, seconds=10.0)
-        self.plot.setFixedHeight(160)
+        self.evidence = controls.label(look="muted", wrap=True)
+        self.plot.setFixedHeight(150)
         self.plot.setToolTip(
             controls.tip("Each device's head speed and button presses. In step, they coincide.")
         )
@@ -105,10 +108,11 @@ class SyncPane(Pane):
         column.addLayout(controls.row(self.all_button, self.one_button))
         column.addWidget(self.report)
         column.addWidget(self.plot)
+        column.addLayout(controls.row(self.earlier, self.later, self.reset))
+        column.addWidget(self.evidence)
         column.addWidget(controls.label("By hand", "heading"))
         column.addWidget(self.guide)
         column.addLayout(controls.row(self.mark, self.cancel))
-        column.addLayout(controls.row(self.earlier, self.later, self.reset))
         self._numbers = QFormLayout()
         for name, box in (("Offset", self.offset), ("Drift", self.drift), ("Gaze delay", self.delay)):
             self._numbers.addRow(name, box)
@@ -133,7 +137,7 @@ class SyncPane(Pane):
         self.reference.setCurrentIndex(max(self.reference.findData(reference), 0))
         self.devices.setCurrentItem(self.devices.topLevelItem(ids.index(chosen)))  # type: ignore[arg-type]
         rows = self.devices.sizeHintForRow(0) * min(len(ids), 7)
-        self.devices.setFixedHeight(self.devices.header().sizeHint().height() + rows + 6)
+        self.devices.setFixedHeight(self.devices.header().sizeHint().height() + rows + 4)
         self.document.jobs.start(
             "Signals", lambda _: _curves(session), self._show_curves, key=(self, "curves"), quiet=True
         )
@@ -146,7 +150,7 @@ class SyncPane(Pane):
 
     def _show_curves(self, curves: list[Curve]) -> None:
         self.plot.setVisible(bool(curves))
-        self.plot.show_curves(curves, "Presses" if all(curve.ticks for curve in curves) else "Turn (°/s)")
+        self.plot.show_curves(curves, "Presses" if all(curve.ticks for curve in curves) else "Head (°/s)")
 
     def _session(self) -> Session:
         if self.document.session is None:
@@ -168,6 +172,9 @@ class SyncPane(Pane):
             box.setValue(value)
             box.blockSignals(False)
         self._numbers.setRowVisible(self.delay, device == session.gaze_device)
+        found = [each for each in self._found if each.device.id == device.id and each.clock == device.clock]
+        self.evidence.setText(str(found[0]) if found else "")
+        self.evidence.setVisible(bool(found))
         self._marked = None
         self._guide()
 
@@ -194,13 +201,22 @@ class SyncPane(Pane):
 
         def done(outcomes: list[edits.Outcome]) -> None:
             with self.document.attempt():
+                self._found = outcomes
                 edits.apply(session, outcomes)
                 if session == self.document.session:
-                    self._tell("\n".join(map(str, outcomes)))
+                    self._report(outcomes)
 
         self.document.jobs.start(
             f"Synchronising {session.name}", work, done, failed=self._tell, key=(self, session.id)
         )
+
+    def _report(self, outcomes: list[edits.Outcome]) -> None:
+        """A new clock shows in the table and the plot, so only the rest needs words."""
+        self.report.hide()
+        if others := [outcome for outcome in outcomes if outcome.clock is None]:
+            self._tell("\n".join(map(str, others)))
+        else:
+            self.document.told.emit(f"Synchronised {', '.join(each.device.name for each in outcomes)}.")
 
     def _tell(self, news: object) -> None:
         self.report.setText(str(news))
@@ -213,7 +229,7 @@ class SyncPane(Pane):
         self._guide()
         if marked:
             edits.match_moments(self._session(), *marked, now, keep_earlier=True)
-            self._tell("Matched. A second pair, far from this one, gives the drift too.")
+            self.document.told.emit("Matched. A second pair, far from this one, gives the drift too.")
 
     def _nudge(self, frames: int) -> None:
         edits.nudge(self._session(), self._device(), frames)
@@ -239,24 +255,26 @@ def _row(device: Device, colour: str, is_main: bool) -> QTreeWidgetItem:
     clock = device.clock
     residual = "" if clock.residual_s is None else f"{clock.residual_s * 1000:.1f}"
     method = clock.method or ("reference" if is_main else "not set")
-    item = QTreeWidgetItem(
-        [device.name, f"{clock.offset_s:+.3f}", f"{clock.drift_ppm:+.0f}", method, residual]
-    )
+    drift = f"{clock.drift_ppm:+.0f}" if round(clock.drift_ppm) else "0"
+    item = QTreeWidgetItem([device.name, f"{clock.offset_s:+.3f}", drift, method, residual])
     item.setData(0, Qt.ItemDataRole.UserRole, device.id)
     item.setIcon(0, QIcon(swatch(colour)))
     item.setToolTip(0, controls.tip(f"{device.name}\n{device.format}"))
     for column in (1, 2, 4):
         item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    item.setTextAlignment(3, Qt.AlignmentFlag.AlignCenter)
     return item
 
 
 def _curves(session: Session) -> list[Curve]:
     """Each device's head speed and presses: once the clocks agree, they lie on top of each other."""
-    curves = []
+    curves: list[Curve] = []
     for number, device in enumerate(session.devices):
         colour = colours.series(number)
         if speed := evidence.head_speed(session, device):
-            curves.append(Curve(*speed, colour))
+            curves.append(
+                Curve(*speed, colour, width=1 if curves else 3)
+            )  # the first must show under the rest
         for presses in evidence.markers_of(session, device)[:1]:
             curves.append(Curve(presses, np.full(len(presses), 1 - 0.12 * (number % 8)), colour, ticks=True))
     return curves

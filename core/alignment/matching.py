@@ -118,9 +118,8 @@ def gaze_delay(session: Session, progress: Progress = silent) -> Delay:
         lag = head_turning.lag_against(session, evidence.turning_of(session, tracker, progress)[0])
     if lag is None:
         raise NoMatch("The eyes do not counter-rotate against the head at any one lag.")
-    return Delay(
-        tracker.gaze_delay_s + lag.seconds, f"the eyes against {lag.source}, r = {lag.correlation:.2f}"
-    )
+    how = f"r = {lag.correlation:.2f}" if lag.correlation else "where gaze is steadiest"
+    return Delay(tracker.gaze_delay_s + lag.seconds, f"the eyes against {lag.source}, {how}")
 
 
 def _need_turning(session: Session, *devices: Device) -> None:

@@ -10,7 +10,7 @@ from gazekin.core.analyses import head_turning
 from gazekin.core.analyses.declaration import configured, parameter
 from gazekin.core.analyses.gaze_signal import gaze_degrees, rough_degrees
 from gazekin.core.data.tier import Tier
-from gazekin.core.errors import GazekinError
+from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.methods import events, head_motion, kinematics
 from gazekin.core.methods.events_adaptive import Thresholds, detect_adaptive
 from gazekin.core.methods.events_idt import detect_idt
@@ -21,6 +21,8 @@ from gazekin.core.store.study import Study
 
 METHODS = ("adaptive", "idt", "tracker")
 _USUAL = Thresholds()
+_BENEFIT_OF_DOUBT = 0.1
+"""How much less steady the tracker's own sensor may leave gaze: under a still head it can only add its noise."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,15 @@ def awaits_flow(session: Session, detector: Detector) -> bool:
     return at_hand and not head_turning.flow_is_measured(session, video)
 
 
+def why_head_stays(session: Session, detector: Detector) -> str:
+    if awaits_flow(session, detector):
+        return "it has yet to be measured in the egovideo"
+    video = head_turning.egovideo_of(session)
+    if head_turning.sensed_turning(session) or (video and head_turning.flow_is_measured(session, video)):
+        return "the eyes do not counter-rotate against it. Check the synchronisation"
+    return "that needs an IMU, motion capture or the egovideo in this session"
+
+
 def trace_of(session: Session, remove_head: bool, flow: bool, progress: Progress = silent) -> Trace:
     def compute() -> Trace:
         points = rough_degrees(session)
@@ -138,7 +149,10 @@ def detect(session: Session, detector: Detector, trace: Trace) -> Tier:
     assert session.gaze is not None
     times = session.gaze.times
     if detector.method == "idt":
-        gaze_degrees(session)  # a fixed threshold means nothing on a guessed scale
+        try:
+            gaze_degrees(session)  # a fixed threshold means nothing on a guessed scale
+        except MissingData as error:
+            raise MissingData(f"{error} I-DT needs degrees; the adaptive method does not.") from error
         runs = detect_idt(times, trace.points, detector.dispersion, detector.min_duration)
     else:
         thresholds = Thresholds(**{name: getattr(detector, name) for name in asdict(_USUAL)})
@@ -162,14 +176,15 @@ def _steadied(session: Session, points: np.ndarray, flow: bool, progress: Progre
     times, candidates = session.gaze.times, head_turning.sensed_turning(session)
     if not candidates and flow and (video := head_turning.egovideo_of(session)):
         try:
-            candidates = [head_turning.seen_turning(session, video, progress)]
+            candidates = [head_turning.seen_turning(session, video, progress, at_gaze=True)]
         except GazekinError:  # the video has moved, which the player says
             return None
     for candidate in candidates:
         turning = head_turning.in_step_with_gaze(session, candidate)
         rates = np.nan_to_num(turning.rates) * (0, 0, 1) if turning.in_world else turning.rates
         steady = head_motion.without_head_motion(times, points, turning.times, rates)
-        if head_motion.unsteadiness(times, steady) <= head_motion.unsteadiness(times, points):
+        allowed = _BENEFIT_OF_DOUBT if turning.device == session.gaze_device else 0.0
+        if head_motion.unsteadiness(times, steady) <= head_motion.unsteadiness(times, points) + allowed:
             slip = head_motion.slip(times, turning.times, turning.rates, _walking_speed(session, times))
             return Trace(steady, slip, turning.source)
     return None

@@ -166,6 +166,9 @@ def _events(session: Session, detector: Detector, flow: bool, progress: Progress
     notes = []
     if not session.gaze:
         detector = replace(detector, method="tracker")
+        notes.append(
+            "There are no gaze samples to detect events in or to label: these are the recorded ones."
+        )
     elif detector.method == "tracker" and not tracker_tiers(session):
         detector = replace(detector, method="adaptive")
         notes.append("The tracker recorded no events, so the adaptive detector was used.")
@@ -183,9 +186,7 @@ def _events(session: Session, detector: Detector, flow: bool, progress: Progress
                 "Without a screen size or lens model, thresholds are approximate and degrees unknown."
             )
         if remove_head and head_turning.is_worn(session) and not trace.head_source:
-            notes.append(
-                "Head motion was not removed: no sensor or video that is in step with gaze shows it."
-            )
+            notes.append(f"Head motion was not removed: {detection.why_head_stays(session, detector)}.")
     found = _measured(session, _corrected(tier, corrections_of(session)), trace)
     return replace(
         found, method=detector.method, head_source=trace.head_source if trace else "", notes=tuple(notes)

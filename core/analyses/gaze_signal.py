@@ -10,7 +10,12 @@ from gazekin.core.store.entries import VideoEntry
 from gazekin.core.store.session import Session
 
 NO_GEOMETRY = (
-    "Its gaze is not in degrees. Give the screen's size and distance, or a recording with a lens model."
+    "Its gaze is not in degrees. Give the screen's size and distance (--screen, or File > Screen geometry), "
+    "or a recording with a lens model."
+)
+_NO_UNIT = (
+    "Its gaze has no known unit, so it cannot be had in degrees. If the file has one, name it in the columns "
+    "(x_deg, x_px) or in an import profile."
 )
 TYPICAL_FIELD_OF_VIEW = 90.0  # degrees across the camera of a pair of glasses
 TYPICAL_SCREEN = 40.0  # degrees across
@@ -57,7 +62,7 @@ def gaze_degrees(session: Session) -> np.ndarray:
     """Each sample of `session.gaze` as x right and y up, or azimuth and elevation."""
     points = _recorded(session)
     if not has_degrees(session):
-        raise MissingData(NO_GEOMETRY)
+        raise MissingData(NO_GEOMETRY if unit_of(session) in ("px", "fraction") else _NO_UNIT)
     return session.cached("gaze in degrees", lambda: to_degrees(session, points))
 
 

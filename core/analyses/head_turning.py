@@ -11,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gazekin.core.analyses.gaze_signal import TYPICAL_FIELD_OF_VIEW, rough_degrees
+from gazekin.core.analyses.gaze_signal import TYPICAL_FIELD_OF_VIEW, gaze_pixels, rough_degrees
 from gazekin.core.data.geometry import Lens
 from gazekin.core.data.stream import Stream
 from gazekin.core.errors import GazekinError
 from gazekin.core.methods import head_motion, kinematics
-from gazekin.core.methods.head_motion_flow import FLOW_WIDTH, turn_between
+from gazekin.core.methods.head_motion_flow import FLOW_WIDTH, at_the_gaze, parallax_between, turn_between
+from gazekin.core.methods.resample import interpolate
 from gazekin.core.methods.sync import NoMatch
 from gazekin.core.methods.sync_features import gaze_lag
 from gazekin.core.paths import written_whole
@@ -117,8 +118,13 @@ def flow_is_measured(session: Session, entry: VideoEntry) -> bool:
     return _flow_file(session, entry).exists()
 
 
-def seen_turning(session: Session, entry: VideoEntry, progress: Progress = silent) -> Turning:
-    """From a video's optic flow. That decodes every frame, so it is kept in the study's cache."""
+def seen_turning(
+    session: Session, entry: VideoEntry, progress: Progress = silent, at_gaze: bool = False
+) -> Turning:
+    """From a video's optic flow. That decodes every frame, so it is kept in the study's cache.
+
+    `at_gaze` gives the turning that the picture around the gaze suggests, which is what the eyes work against.
+    """
     video, path = session.video(entry), _flow_file(session, entry)
     try:
         turns = np.load(path)
@@ -126,30 +132,33 @@ def seen_turning(session: Session, entry: VideoEntry, progress: Progress = silen
         turns = _measure_flow(session, entry, progress)
         with suppress(GazekinError), written_whole(path) as partial:  # a read-only study just measures again
             np.save(partial, turns)
+    turns = at_the_gaze(turns[:, :3], turns[:, 3:]) if at_gaze else turns[:, :3]
     times, rates = head_motion.rates_from_turns(video.times, turns)
     return Turning("the egovideo's optic flow", session.device_of(entry), times, rates)
 
 
 def _flow_file(session: Session, entry: VideoEntry) -> Path:
     identity = [part.fingerprint for part in entry.parts], len(session.video(entry)), session.lens
-    return (
-        session.study.path
-        / "cache"
-        / "flow"
-        / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.npy"
-    )
+    name = hashlib.sha256(repr((identity, session.gaze is None)).encode()).hexdigest()[:24]
+    return session.study.path / "cache" / "flow" / f"{name}.npy"
 
 
 def _measure_flow(session: Session, entry: VideoEntry, progress: Progress) -> np.ndarray:
+    """For each pair of frames, the camera's turn and then the parallax at the gaze."""
     with session.video(entry).copy(cache_bytes=0) as video:
         width, height = video.size
         lens = session.lens or Lens.pinhole(width, height, TYPICAL_FIELD_OF_VIEW)
         size = FLOW_WIDTH, max(16, round(FLOW_WIDTH * height / width))
-        turns, before = np.empty((len(video) - 1, 3)), video.frame(0, size, "gray").copy()
+        looks = np.full((len(video), 2), np.nan)
+        if session.gaze and is_worn(session):
+            looks = interpolate(session.gaze.times, gaze_pixels(session), video.times, max_gap=0.1)
+        turns, before = np.empty((len(video) - 1, 6)), video.frame(0, size, "gray").copy()
         for number in range(1, len(video)):
             progress(number / len(video), "Measuring head motion in the egovideo")
             after = video.frame(number, size, "gray").copy()
-            turns[number - 1], before = turn_between(before, after, lens), after
+            turn = turn_between(before, after, lens)
+            turns[number - 1] = *turn, *parallax_between(before, after, lens, looks[number - 1], turn)
+            before = after
     return turns
 
 

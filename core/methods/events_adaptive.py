@@ -38,6 +38,8 @@ PSO_WINDOW = 0.04  # s
 PSO_FACTOR = 3.5  # speed over the local median at which the eye still oscillates
 BLINK_REACH = 0.02  # s; movement this near a loss belongs to the eyelid
 SHORTEST_BLINK, LONGEST_BLINK = 0.05, 0.7  # s
+LID_SWEEP = 3.0  # deg beyond the noise that gaze goes, and at once comes back, when a tracker follows the lid
+REOPENING, REOPENING_SPEED = 0.2, 6.0  # s for which, and deg/s above which, gaze creeps back after a blink
 PURSUIT_WINDOW = 0.6  # s
 SUSTAINED_PURSUIT, LONE_PURSUIT = 0.85, 1.5  # deg travelled between two saccades
 SUSTAINED_SHARE = 0.25  # of the least pursuit speed
@@ -102,7 +104,7 @@ def detect_adaptive(
     gaps = gaps_after(times, period)
     long_gaps = gaps[times[gaps + 1] - times[gaps] - period > thresholds.max_dropout]
     runs = label_runs(labels, long_gaps + 1)
-    return _blinks_need_lost_samples(runs, valid, long_gaps)
+    return _gaps_are_no_blinks(runs, valid, gaps)
 
 
 def _on_even_grid(
@@ -260,9 +262,33 @@ def _label_loss(labels: np.ndarray, trace: _Trace, loss: np.ndarray) -> None:
     unsteady = ~_long_runs(~unsteady, trace.samples(BLINK_REACH))
     first, stop = true_runs(unsteady)
     lost_for = reduce_runs(np.add, loss.astype(np.int32), first, stop) * trace.period
-    labels[cover(first[lost_for > 0], stop[lost_for > 0], count)] = LOST
+    swept = (lost_for == 0) & _goes_and_returns(trace, unsteady, first, stop)
+    lost_for = np.where(swept, (stop - first) * trace.period, lost_for)
     blink = (lost_for >= SHORTEST_BLINK) & (lost_for <= LONGEST_BLINK)
+    stop[blink] = _reopened(labels, trace, stop[blink])
+    other = (lost_for > 0) & ~(swept & (lost_for > LONGEST_BLINK))
+    labels[cover(first[other], stop[other], count)] = LOST
     labels[cover(first[blink], stop[blink], count)] = BLINK
+
+
+def _goes_and_returns(trace: _Trace, inside: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """Which movements go far and come back without a pause, as the eye itself does not."""
+    away = np.zeros(len(inside))
+    start = trace.position[np.maximum(first - 1, 0)]
+    away[inside] = np.abs(trace.position[inside] - np.repeat(start, stop - first))
+    furthest = reduce_runs(np.maximum, away, first, stop)
+    return (furthest > LID_SWEEP + 6 * trace.step_noise[first]) & (away[stop - 1] < furthest / 3)
+
+
+def _reopened(labels: np.ndarray, trace: _Trace, stop: np.ndarray) -> np.ndarray:
+    """The sample at which gaze has come to rest after each blink: the lid's last part opens slowly."""
+    span = max(2, trace.samples(0.03))
+    after = stop[:, None] + np.arange(trace.samples(REOPENING) + 1)
+    moved = np.abs(trace.position.take(after + span, mode="clip") - trace.position.take(after, mode="clip"))
+    limit = np.maximum(REOPENING_SPEED * span * trace.period, 3 * trace.step_noise.take(after, mode="clip"))
+    creeping = (moved > limit) & (labels.take(after, mode="clip") == FIXATION)
+    creeping[:, -1] = False
+    return stop + creeping.argmin(axis=1)
 
 
 def _absorb_scraps(labels: np.ndarray, shortest: float) -> None:
@@ -309,7 +335,8 @@ def _neighbours_advance(velocity: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return (around * np.exp(-1j * np.angle(velocity))).real
 
 
-def _blinks_need_lost_samples(runs: Runs, valid: np.ndarray, gaps: np.ndarray) -> Runs:
+def _gaps_are_no_blinks(runs: Runs, valid: np.ndarray, gaps: np.ndarray) -> Runs:
     """Where the file merely has no rows, nothing says that the eye closed."""
     has_loss = reduce_runs(np.logical_or, ~valid, runs.first, runs.stop)
-    return Runs(np.where((runs.label == BLINK) & ~has_loss, LOST, runs.label), runs.first, runs.stop)
+    at_gap = reduce_runs(np.logical_or, cover(gaps, gaps + 2, len(valid)), runs.first, runs.stop)
+    return Runs(np.where((runs.label == BLINK) & at_gap & ~has_loss, LOST, runs.label), runs.first, runs.stop)

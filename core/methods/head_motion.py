@@ -16,6 +16,8 @@ from gazekin.core.methods.resample import interpolate
 MAX_HEAD_SPEED = 1500.0
 """deg/s. Anything faster is a tracker resetting its heading."""
 NEAR_OBJECT_M = 0.5
+_DRIFT_SPAN = 0.1  # s
+_MOST_SPANS = 5000
 
 
 def rates_from_rotations(
@@ -72,9 +74,8 @@ def without_head_motion(
     """
     if len(times) < 2 or len(head_times) < 2:
         return gaze_deg
-    turned = np.cumsum(np.nan_to_num(head_rates[1:] + head_rates[:-1]) / 2 * _steps(head_times), axis=0)
     turned = interpolate(
-        head_times, np.vstack([np.zeros(3), turned]), np.clip(times, *head_times[[0, -1]]), np.inf
+        head_times, _turned(head_times, head_rates), np.clip(times, *head_times[[0, -1]]), np.inf
     )
     looking = to_directions(np.nan_to_num(gaze_deg[:-1]))
     still_point = kinematics.rotate(kinematics.from_rotation_vector(-np.diff(turned, axis=0)), looking)
@@ -84,10 +85,31 @@ def without_head_motion(
 
 def unsteadiness(times: np.ndarray, gaze_deg: np.ndarray) -> float:
     """How much gaze drifts over a tenth of a second, capped and on a log scale so that saccades count little."""
-    span = max(1, round(0.1 / np.nan_to_num(usual_period(times), nan=1.0)))
+    span = max(1, round(_DRIFT_SPAN / np.nan_to_num(usual_period(times), nan=1.0)))
     moved = np.hypot(*np.diff(gaze_deg[::span], axis=0).T)
     moved = moved[np.isfinite(moved)]
-    return float(np.log(np.minimum(moved, 3.0) + 0.2).mean()) if len(moved) else 0.0
+    return float(_drift_cost(moved).mean()) if len(moved) else 0.0
+
+
+def unsteadiness_by_lag(
+    times: np.ndarray, gaze_deg: np.ndarray, head_times: np.ndarray, head_rates: np.ndarray, lags: np.ndarray
+) -> np.ndarray:
+    """Lags × moments: the unsteadiness left if gaze is that many seconds late. An axis may be all NaN.
+
+    The moments are 20 ms or more apart, and are those that both signals cover at every lag.
+    """
+    axes = np.isfinite(head_rates[:, [2, 1]]).any(axis=0)
+    turned = _turned(head_times, head_rates)[:, [2, 1]][:, axes]
+    first = max(times[0], head_times[0] + lags.max())
+    last = min(times[-1], head_times[-1] + lags.min()) - _DRIFT_SPAN
+    starts = np.arange(first, last, max(0.02, (last - first) / _MOST_SPANS))
+    begin, end = (interpolate(times, gaze_deg[:, axes], at, 0.06) for at in (starts, starts + _DRIFT_SPAN))
+    seen = np.isfinite(end - begin).all(axis=1)
+    then, squares = starts[seen] - lags[:, None], np.zeros((len(lags), seen.sum()))
+    for eye, head in zip((end - begin)[seen].T, turned.T, strict=True):
+        ahead = np.interp(head_times + _DRIFT_SPAN, head_times, head) - head
+        squares += (eye - np.interp(then, head_times, ahead)) ** 2
+    return _drift_cost(np.sqrt(squares))
 
 
 def slip(
@@ -103,8 +125,13 @@ def slip(
     return np.where(np.isnan(turning), np.inf, 3.0 + 0.4 * turning + carried)
 
 
-def _steps(times: np.ndarray) -> np.ndarray:
-    """The time between samples as a column. Across a gap the turning is unknown, so it counts for nothing."""
+def _drift_cost(moved_deg: np.ndarray) -> np.ndarray:
+    return np.log(np.minimum(moved_deg, 3.0) + 0.2)
+
+
+def _turned(times: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """The running sum of the turning. Across a gap it is unknown, so it counts for nothing."""
     steps = np.diff(times)
     steps[gaps_after(times, 2 * usual_period(times))] = 0
-    return steps[:, None]
+    turns = np.nan_to_num(rates[1:] + rates[:-1]) / 2 * steps[:, None]
+    return np.vstack([np.zeros(3), np.cumsum(turns, axis=0)])

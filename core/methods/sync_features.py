@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from gazekin.core.data.stream import usual_period
+from gazekin.core.methods.head_motion import unsteadiness_by_lag
 from gazekin.core.methods.resample import interpolate
+from gazekin.core.methods.sync import NoMatch
 from gazekin.core.methods.sync_signals import RATE, Signal, even_grid, small_lag
 
 SOUND_RATE, SOUND_WINDOW = 8000, 256
 SOUND_BANDS = (100, 400, 900, 1800, 3800)  # Hz
 MAX_GAZE_LAG = 1.0  # s
+_LAGS = np.linspace(-MAX_GAZE_LAG, MAX_GAZE_LAG, 101)
+_STRONG_CORRELATION = 0.55
 _LINEAR_BELOW = 25.0  # deg/s
 SACCADE_SPEED = 25.0  # deg/s above the eye's slow movement
 
@@ -73,13 +79,44 @@ def slow_eye_speed(times: np.ndarray, gaze_deg: np.ndarray) -> tuple[np.ndarray,
 def gaze_lag(
     gaze_times: np.ndarray, gaze_deg: np.ndarray, head_times: np.ndarray, head_rates: np.ndarray
 ) -> tuple[float, float]:
-    """Seconds by which gaze is logged later than the head, and the correlation behind that.
+    """Seconds by which gaze is logged later than the head, and the correlation behind that, if any.
 
+    Correlation needs no calibration, but slow gaze shifts with the head can drag a weak peak or hide it. Then
+    the lag that leaves gaze steadiest in the world is taken, if it is clearly better and steadies it at all.
     The reflex itself takes about 10 ms, which is not subtracted. Raises `NoMatch`.
     """
     eyes, head = comparable(eye_signal(gaze_times, gaze_deg), head_signal(head_times, head_rates))
-    offset, strength = small_lag(eyes, head, MAX_GAZE_LAG)
-    return -offset, strength
+    lag, strength = None, 0.0
+    with suppress(NoMatch):
+        offset, strength = small_lag(eyes, head, MAX_GAZE_LAG)
+        lag = -offset
+    if strength < _STRONG_CORRELATION:
+        left = unsteadiness_by_lag(gaze_times, gaze_deg, head_times, head_rates, _LAGS)
+        untouched = unsteadiness_by_lag(gaze_times, gaze_deg, head_times, 0 * head_rates, _LAGS[[0, -1]])
+        if left.sum(axis=1).min() < untouched[0].sum() and (steadiest := _steadiest(left, lag)) is not None:
+            lag = steadiest
+    if lag is None:
+        raise NoMatch("The signals do not match: no single lag stands out from the others.")
+    return lag, strength
+
+
+def _steadiest(left: np.ndarray, rival_lag: float | None) -> float | None:
+    """The best lag, if it clearly beats the given one or, without that, all that are not its neighbours."""
+    blocks = min(left.shape[1] // 15, 200)
+    if blocks < 8:
+        return None
+    cost = left.mean(axis=1)
+    best = int(cost.argmin())
+    if rival_lag is None:
+        rival, needed = np.where(np.abs(_LAGS - _LAGS[best]) > 0.25, cost, np.inf).argmin(), 3.0
+    else:
+        rival, needed = np.abs(_LAGS - rival_lag).argmin(), 2.0
+    gains = np.array([block.mean() for block in np.array_split(left[rival] - left[best], blocks)])
+    clear = gains.mean() > needed * gains.std(ddof=1) / np.sqrt(blocks)
+    if not clear or abs(rival - best) < 2 or best in (0, len(_LAGS) - 1):
+        return None
+    before, lowest, after = cost[best - 1 : best + 2]
+    return float(_LAGS[best] + (before - after) / (before - 2 * lowest + after) / 2 * (_LAGS[1] - _LAGS[0]))
 
 
 def comparable(first: Signal, second: Signal) -> tuple[Signal, Signal]:

@@ -24,8 +24,10 @@ def click(qtbot, pane, button):
 
 
 def test_one_click_joins_the_devices_and_undo_parts_them(qtbot, study, pane):
-    assert click(qtbot, pane, pane.all_button) == ["<b>suit</b>", "+7.500", "+0", "markers", "0.0"]
+    assert click(qtbot, pane, pane.all_button) == ["<b>suit</b>", "+7.500", "0", "markers", "0.0"]
+    assert "5 markers" in pane.evidence.text() and not pane.report.isVisible()
     study.history.undo()
+    assert not pane.evidence.isVisible()
     assert pane.devices.topLevelItem(1).text(3) == "not set"
 
 
@@ -39,10 +41,10 @@ def test_by_hand(qtbot, document, pane):
     document.clock.seek(20)
     click(qtbot, pane, pane.mark)
     document.clock.seek(23)
-    assert click(qtbot, pane, pane.mark)[1:4] == ["+3.000", "+0", "by hand"]
+    assert click(qtbot, pane, pane.mark)[1:4] == ["+3.000", "0", "by hand"]
     assert click(qtbot, pane, pane.earlier)[1] == "+2.990"
     pane.offset.selectAll()
     qtbot.keyClicks(pane.offset, "-4\r")
     assert document.session.tiers["marks"].starts == pytest.approx(PRESSES - 11.5)
-    assert click(qtbot, pane, pane.reset)[1:4] == ["+0.000", "+0", "not set"]
+    assert click(qtbot, pane, pane.reset)[1:4] == ["+0.000", "0", "not set"]
     assert not document.problems

@@ -43,10 +43,10 @@ def _unless_given(name: str) -> Any:
 @dataclass(frozen=True)
 class EventParameters:
     method: str = parameter(
-        "saved",
+        "adaptive",
         "Method",
-        choices=("saved", *METHODS),
-        help="'saved' is the study's detector, which is the adaptive one until the Events pane changes it.",
+        choices=(*METHODS, "saved"),
+        help="'tracker' takes the device's own events, and 'saved' the method chosen in the Events pane.",
     )
     samples: bool = parameter(False, "Label every sample", help="Adds the table 'samples'.")
     noise_factor: float | None = _unless_given("noise_factor")
@@ -93,6 +93,9 @@ def _combine(
 ) -> Iterator[Item]:
     found = [(part, step.events) for part, step in done]
     yield from _notes(found)
+    study = done[0][0].session.study
+    if (saved := detector_of(study).method) not in ("adaptive", parameters.detector(study).method):
+        yield Note(f"The study's views and other analyses use the method '{saved}'; 'saved' runs that here.")
     if plots := [*_main_sequence(found), *_distributions(found)]:
         caption = "Saccades should lie along one rising curve, and most fixations should last 100 to 600 ms."
         yield Figure("events", plots, "Eye-movement events", caption)
@@ -107,7 +110,7 @@ def _combine(
     yield Table("events", known, "Every event", definitions=definitions)
     if blocks := [{"session": part.session.name, **step.samples} for part, step in done if step.samples]:
         yield Table.of_blocks("samples", blocks, "The label of every sample")
-    yield Table.of_rows("detector", [parameters.detector(done[0][0].session.study).used()], "Settings used")
+    yield Table.of_rows("detector", [parameters.detector(study).used()], "Settings used")
 
 
 def _notes(found: list[tuple[Part, Events]]) -> Iterator[Note]:

@@ -60,13 +60,16 @@ def verdict(session: Session) -> Verdict:
 
 
 def _judge(session: Session) -> Verdict:
+    from gazekin.core.recording.pointer import MOUSE_GAZE
+
     if (gaze := session.gaze) is None:
         return Verdict(True, _sync_remark(session))
     if len(gaze) < 2:
         return Verdict(False, "There are no gaze samples to speak of.")
     lost = 1 - float(is_valid(gaze.values).mean())
     tolerance = DEAD_RANGE_DEG * (gaze_signal.rough_units_per_degree(session) or 0.0)
-    dead = quality.dead_share(gaze.values[:, :2], gaze.period_s, tolerance)
+    is_mouse = session.gaze_device is not None and session.gaze_device.name == MOUSE_GAZE  # which does rest
+    dead = 0.0 if is_mouse else quality.dead_share(gaze.values[:, :2], gaze.period_s, tolerance)
     bad = lost + dead * (1 - lost)
     if bad <= DOUBTFUL_SHARE:
         return Verdict(True, _sync_remark(session), lost, dead)
@@ -174,7 +177,9 @@ def _combine(
     if late := [row for row in rows if abs(row["gaze_lag_s"]) > NOTABLE_LAG_S]:
         who = late[0]["session"] if len(late) == 1 else f"{len(late)} sessions"
         yield Note(
-            f"Gaze is out of step with the head in {who}. Synchronise by the eyes to correct it.", True
+            f"Gaze is out of step with the head in {who}. Correct it in the Sync pane, "
+            "or with `gazekin sync STUDY --method eyes`.",
+            True,
         )
     if len(rows) > 1 and (plots := list(_plots(rows))):
         yield Figure("quality", plots, "Data quality", "Unusable sessions are red.", columns=len(plots))

@@ -129,7 +129,8 @@ def test_a_lag_added_to_real_gaze_is_recovered(data, add_session, added):
 
 @pytest.mark.parametrize("take", ["003", "001"])
 def test_vicon_and_pupil(data, take):
-    """A plain correlation of velocities puts the first gaze row of 003 near 1.18 s, and finds nothing in 001."""
+    """The true offset is unknown. A plain correlation of velocities in 003 gives 1.26 s, once the three
+    seconds in which the tracker jumps to the opposite side are left out, and finds nothing in 001."""
     folder = data / "wearable" / "vicon_pupil"
     study, _ = open_inputs([folder / f"{take}.c3d", folder / f"gaze_positions_{take}.csv.gz"])
     session = study.move_device(study.session(f"gaze_positions_{take}").devices[0], study.session(take))
@@ -137,7 +138,7 @@ def test_vicon_and_pupil(data, take):
     assert outcome.failed == (take == "001")
     if take == "003":
         assert "HeadUke" in outcome.text
-        assert session.gaze.times[0] == pytest.approx(1.18, abs=0.15)
+        assert session.gaze.times[0] == pytest.approx(1.26, abs=0.04)
 
 
 def test_the_command(study, joined, capsys):

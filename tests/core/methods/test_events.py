@@ -49,6 +49,24 @@ def test_a_blink_with_edge_spikes_is_one_blink_and_no_saccade(rate, spike):
     assert detect_adaptive(times, gaze).label.tolist() == [FIXATION, BLINK, FIXATION]
 
 
+@pytest.mark.parametrize(("stay", "labels"), [(0.0, [BLINK]), (0.15, [SACCADE, FIXATION, SACCADE])])
+def test_gaze_that_follows_the_lid_is_a_blink_but_a_glance_is_not(stay, labels):
+    times = np.arange(500) / 250
+    gaze = np.random.default_rng(0).normal(0, 0.03, (500, 2))
+    gaze[:, 1] += np.interp(times, [1, 1.04, 1.041 + stay, 1.1 + stay], [0, -10, -10, 0])
+    assert detect_adaptive(times, gaze).label.tolist() == [FIXATION, *labels, FIXATION]
+
+
+def test_the_slow_return_after_a_blink_is_part_of_it():
+    times = np.arange(1000) / 500
+    gaze = np.random.default_rng(0).normal(0, 0.01, (1000, 2))
+    gaze[:, 1] += np.interp(times, [0.9, 1, 1.15], [0, -1.5, 0])
+    gaze[450:500] = np.nan
+    runs = detect_adaptive(times, gaze)
+    assert runs.label.tolist() == [FIXATION, BLINK, FIXATION]
+    assert times[runs.stop[1]] == pytest.approx(1.15, abs=0.03)
+
+
 def test_pursuit_is_told_from_fixation():
     times = np.arange(1500) / 500
     gaze = np.random.default_rng(0).normal(0, 0.02, (1500, 2))

@@ -101,6 +101,20 @@ def test_sound_from_two_microphones_with_drift():
         align(mine.cut(0, 200), theirs.cut(900, 1100), "sound")
 
 
+@pytest.mark.parametrize(("gain", "noise", "rate"), [(1, 0.05, 200), (0.5, 0.2, 125), (0.9, 1, 30)])
+def test_saccades_that_lead_the_head_do_not_bias_the_gaze_lag(gain, noise, rate):
+    random, times = np.random.default_rng(0), np.arange(0, 90, 0.001)
+    onsets = np.cumsum(random.uniform(0.3, 1.4, 120))
+    targets = random.normal(0, (20, 8), (121, 2))
+    gaze = gaussian_filter1d(targets[np.searchsorted(onsets, times)], 15, axis=0)
+    head = 0.8 * gaussian_filter1d(targets[np.searchsorted(onsets + 0.25, times)], 130, axis=0)
+    eyes = (gaze - gain * head + random.normal(0, noise, gaze.shape))[:: 1000 // rate]
+    right, up = np.gradient(head, times, axis=0)[::10].T
+    rates = np.column_stack([0 * up, -up, -right])
+    lag, _ = features.gaze_lag(times[:: 1000 // rate] + 0.1, eyes, times[::10], rates)
+    assert lag == pytest.approx(0.1, abs=0.015)
+
+
 def test_a_marker_cluster_gives_its_turning_with_one_marker_hidden():
     times = np.arange(100) / 100
     turns = Rotation.from_rotvec(np.outer(times, (0, 0, 40)), degrees=True).as_matrix()

@@ -57,9 +57,10 @@ def test_without_geometry_no_degree_is_reported(add_session):
 def test_saved_settings_reach_the_analysis_and_can_be_undone(study, add_session):
     session = add_session(streams=(gaze(looking()),))
     set_detector(study, Detector(method="idt", dispersion=11))
-    assert len(fixations_of(session)) == run(EVENTS, session).tables["summary"]["fixations"][0] == 3
-    assert run(EVENTS, session, method="adaptive").tables["summary"]["fixations"][0] == 4
-    assert run(EVENTS, session, dispersion=2).tables["summary"]["fixations"][0] == 4
+    saved, usual = run(EVENTS, session, method="saved"), run(EVENTS, session)
+    assert len(fixations_of(session)) == saved.tables["summary"]["fixations"][0] == 3
+    assert usual.tables["summary"]["fixations"][0] == 4 and "'idt'" in usual.notes[0].text
+    assert run(EVENTS, session, method="idt", dispersion=2).tables["summary"]["fixations"][0] == 4
     study.history.undo()
     assert len(fixations_of(session)) == 4
 
@@ -168,6 +169,25 @@ def test_optic_flow_stands_in_for_a_missing_imu(add_session, tmp_path):
     assert not events_of(session, PAPER, wait=False).head_source
     assert events_of(session, PAPER).labels.tolist() == ["fixation"]
     assert "optic flow" in events_of(session, PAPER, wait=False).head_source
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("glasses3_clip", "optic flow"),
+        ("pupil_core/export_clip", "optic flow"),
+        ("pupil_invisible/poster", "IMU"),
+    ],
+)
+def test_head_motion_is_removed_from_real_glasses(data, path, source):
+    """In the first, the wearer walks round a bottle while the room behind it slides the other way."""
+    assert source in events_of(open_inputs([data / "wearable" / path])[0].sessions[0]).head_source
+
+
+@pytest.mark.parametrize("path", ["tobii_glasses3", "neon_cloud", "eye_head_shifts/p1/A6.tsv.gz"])
+def test_real_gaze_on_the_clock_of_its_head_sensor_is_not_called_late(data, path):
+    session = open_inputs([data / "wearable" / path])[0].sessions[0]
+    assert run(QUALITY, session).tables["quality"]["gaze_lag_s"][0] == pytest.approx(0, abs=0.03)
 
 
 def test_quality_measures_planted_faults(add_session):
