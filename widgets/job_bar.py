@@ -41,7 +41,8 @@ class JobBar(QWidget):
             self._timer.stop()
             return
         job, others = shown[-1], f" (and {len(shown) - 1} more)" * (len(shown) > 1)
-        text = ": ".join(filter(None, (job.title, job.text))) + others
+        title = "" if job.text.startswith(job.title) else job.title
+        text = ": ".join(filter(None, (title, job.text))) + others
         self.text.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 460))
         self.bar.setValue(round(job.share * 1000))
         if not self._timer.isActive():

@@ -51,7 +51,7 @@ def apply(name: str) -> None:
     for shade, roles in _PALETTE.items():
         for role in roles:
             palette.setColor(role, QColor(shades[shade]))
-    for role in _PALETTE["text"]:
+    for role in (*_PALETTE["text"], *_PALETTE["muted"]):
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(shades["disabled"]))
     for shade, ink in _inks.items():
         ink.setRgb(QColor(shades[shade]).rgb())
