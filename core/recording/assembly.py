@@ -39,6 +39,7 @@ TASK, SUB_TASK, INSTRUCTIONS, SYNC, CHECKPOINTS = (
     "sync markers",
     "checkpoints",
 )
+_LIVE_BYTES = 4_000_000  # of one source; a very wide or fast one is shown for a shorter time
 _IRREGULAR_HZ = 500  # the rate that the live view allows for where none is stated
 
 
@@ -64,7 +65,7 @@ def assemble(journal: Journal, recent: tuple[float, float] | None = None) -> Rec
     remarks = [
         *["The mouse stood in for gaze: no eye was tracked."] * mouse,
         *(f"A rehearsal: its data was replayed from {name}." for name in replayed),
-        *_trouble(tiers, ended, end),
+        *(() if recent else _trouble(tiers, ended, end)),
     ]
     return Recording(
         MOUSE_GAZE if mouse else "recorder",
@@ -157,6 +158,7 @@ class _Reader:
     def _add_samples(self, name: str, parts: list[Connected]) -> None:
         description, recent = parts[0].description, self._recent
         last = int((recent[1] - recent[0]) * (description.rate_hz or _IRREGULAR_HZ)) + 2 if recent else None
+        last = last and min(last, _LIVE_BYTES // description.row.itemsize)
         tables = [self._journal.rows(part, last) for part in (parts[-3:] if recent else parts)]
         pairs = zip(parts[-len(tables) :], tables, strict=True)
         times = np.concatenate([self._times(part, rows["stamp"], rows["arrival"]) for part, rows in pairs])

@@ -46,9 +46,14 @@ def find_inputs() -> list[Input]:
             found += [
                 Input(medium, each.name, each.description or each.name)
                 for each in av.enumerate_input_devices(_usual_driver(medium))
-                if (medium in each.media_types or not each.media_types) and each.name != "null"
+                if (medium in each.media_types or not each.media_types) and _is_hardware(medium, each.name)
             ]
     return found
+
+
+def _is_hardware(medium: Medium, device: str) -> bool:
+    """ALSA also lists its converters and sound servers, which PyAV's own build of it cannot load."""
+    return _usual_driver(medium) != "alsa" or device.startswith("plughw:")
 
 
 def _usual_driver(medium: Medium) -> str:
@@ -58,9 +63,12 @@ def _usual_driver(medium: Medium) -> str:
 
 
 def picture_chunk(stamp: float, picture: np.ndarray) -> Chunk:
-    """Its one value changes with the picture, which is how a frozen camera is noticed."""
-    digest = zlib.crc32(picture[::8].tobytes()) % 2**24
-    return Chunk(np.array([stamp]), np.array([[digest]]), picture)
+    return Chunk(np.array([stamp]), _digest(picture[::8]), picture)
+
+
+def _digest(content: np.ndarray) -> np.ndarray:
+    """A value that changes with the content, which is how a frozen camera or a muted microphone is noticed."""
+    return np.array([[zlib.crc32(content.tobytes()) % 2**24]])
 
 
 class _Captured(Source):
@@ -145,7 +153,7 @@ class Microphone(_Captured):
         self._blocks = av.AudioResampler("flt", "mono", SOUND_RATE)
         self._waiting = np.empty(0, np.float32)
         film = Film("scene", _WAVE_SIZE, SOUND_RATE)
-        return Description((Channel("level"),), SOUND_RATE / _BLOCK, "microphone", film=film)
+        return Description((Channel("sound"),), SOUND_RATE / _BLOCK, "microphone", film=film)
 
     def read(self) -> Chunk | None:
         while len(self._waiting) < _BLOCK:
@@ -156,8 +164,7 @@ class Microphone(_Captured):
             self._waiting = np.concatenate([self._waiting, *pieces])
         waited = len(self._waiting) / SOUND_RATE
         sound, self._waiting = self._waiting[:_BLOCK], self._waiting[_BLOCK:]
-        level = np.array([[np.sqrt(np.mean(sound**2))]])
-        return Chunk(np.array([self._heard_until - waited]), level, _waveform(sound), sound, waited)
+        return Chunk(np.array([self._heard_until - waited]), _digest(sound), _waveform(sound), sound, waited)
 
 
 def _waveform(sound: np.ndarray) -> np.ndarray:

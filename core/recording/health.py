@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from gazekin.core.recording.source import Chunk, Description
 STOPPED_S, FROZEN_S = 1.0, 1.5
 FIRST_SAMPLE_S = 1.7
 _RATE_WINDOW_S = 2.0
+_COUNTER = re.compile("time|stamp|frame|count|index|sample", re.IGNORECASE)  # these run on in a frozen stream
 _STEADY_HZ = 5.0  # a source that states no rate, but has sent this fast, is expected to go on
 
 
@@ -38,6 +40,8 @@ class Monitor:
         self._recent: deque[tuple[float, int]] = deque(maxlen=400)
         self._latest = np.empty(0)
         self._steady = description.rate_hz > 0
+        measured = [not _COUNTER.search(channel.label) for channel in description.channels]
+        self._measured = np.flatnonzero(measured) if any(measured) else np.arange(len(measured))
 
     def saw(self, chunk: Chunk, now: float) -> None:
         self.samples += len(chunk.stamps)
@@ -46,7 +50,7 @@ class Monitor:
         resumed, self._heard = now - self._heard > STOPPED_S, now
         if self._description.text:
             return
-        values = chunk.values
+        values = chunk.values[:, self._measured]
         self._empty += int(np.isnan(values[:, 0]).sum())
         same = np.broadcast_to(values[-1], values.shape)
         if resumed or not (

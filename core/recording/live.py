@@ -119,6 +119,7 @@ class LiveStudy(Study):
             lens=recording.lens,
             screen=recording.screen,
             simulated=recording.simulated,
+            warnings=recording.warnings,
         )
         made.entries += [SessionEntry(id=self._id, name=f"{begun.name} (live)", **who), device]
 
@@ -148,7 +149,9 @@ class LiveStudy(Study):
                     file="",
                     group="",
                 )
-        stimuli = {(each.name, self.path / each.file): each.id for each in super().entries(Stimulus)}
+        stimuli: dict[object, str] = {
+            (each.name, self.path / each.file): each.id for each in super().entries(Stimulus)
+        }
         for shown in recording.trials:
             if shown.end > span[0] and (stimulus := stimuli.get((shown.stimulus, shown.picture))):
                 end = shown.start + _STILL_ON_S if shown.end >= span[1] else shown.end

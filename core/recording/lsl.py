@@ -35,7 +35,6 @@ MARKERS = "Gazekin markers"
 SEARCH_S = 1.5
 MOST_CHANNELS = 4096
 _CONNECT_S = 5.0
-_LOOK_AGAIN_S = 3.0  # of silence, after which the stream may have come back as another outlet
 _BUFFER_S = 120
 _CHUNK_VALUES = 65_536
 
@@ -144,20 +143,42 @@ class LslSource(Source):
         return replace(description, mapping=mapping_for(self.name, description, self._profile))
 
     def read(self) -> Chunk | None:
-        """A pull that waits drops what it has gathered when the sender dies, so the waiting is done here."""
-        if not self._inlet.samples_available():
-            time.sleep(POLL_S)
-        chunk = self.rest()
+        if self._offer.info.source_id():
+            time.sleep(0 if self._inlet.samples_available() > self._most else POLL_S)
+            chunk = self.rest()
+        else:
+            chunk = self._gather()
         if chunk:
             self._heard = host_time()
-        elif host_time() - self._heard > _LOOK_AGAIN_S * (5 if self._text else 1):
+        elif host_time() - self._heard > self._silence_s():
             self._follow_a_restart()
         return chunk
 
     def rest(self) -> Chunk | None:
+        return self._pull(0.0)
+
+    def _gather(self) -> Chunk | None:
+        """Pulls samples the moment they come: when a sender without a source id ends, LSL drops those waiting."""
+        chunks, deadline = list[Chunk](), host_time() + POLL_S
         try:
-            most = 64 if self._text else _CHUNK_VALUES // self._offer.channels
-            values, stamps = self._inlet.pull_chunk(0.0, most)
+            while (left := deadline - host_time()) > 0 and (chunk := self._pull(left)):
+                chunks.append(chunk)
+        except SourceLost:
+            if not chunks:  # otherwise the next pull says so again
+                raise
+        if not chunks:
+            return None
+        return Chunk(
+            np.concatenate([each.stamps for each in chunks]), np.concatenate([each.values for each in chunks])
+        )
+
+    @property
+    def _most(self) -> int:
+        return 64 if self._text else _CHUNK_VALUES // self._offer.channels
+
+    def _pull(self, wait_s: float) -> Chunk | None:
+        try:
+            values, stamps = self._inlet.pull_chunk(wait_s, self._most, min_samples=1)
         except RuntimeError as error:
             raise SourceLost(f"{self.name} has gone.") from error
         if not len(stamps):
@@ -173,6 +194,11 @@ class LslSource(Source):
 
     def close(self) -> None:
         self._inlet = None
+
+    def _silence_s(self) -> float:
+        """After this long, the stream may have come back as another outlet."""
+        rate = self._offer.rate_hz
+        return max(1.0, 3 / rate) if rate else 15.0 if self._text else 3.0
 
     def _follow_a_restart(self) -> None:
         """LSL reconnects by itself only to a sender that kept its source id."""

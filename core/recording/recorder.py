@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from gazekin.core.data.geometry import Screen
 from gazekin.core.errors import GazekinError
@@ -71,9 +72,12 @@ class Recorder:
             for source in sources:
                 source.close()
             raise
-        work = [(feed.source.name, feed.run, (self._stop, self._fail)) for feed in self.feeds]
-        work += [("watch", self._watch, ()), ("disk", self._keep_on_disk, ())]
-        self._threads = [threading.Thread(None, run, name, values, daemon=True) for name, run, values in work]
+        thread_for = partial(threading.Thread, daemon=True)
+        self._threads = [thread_for(target=self._watch), thread_for(target=self._keep_on_disk)]
+        self._threads += [
+            thread_for(target=feed.run, args=(self._stop, self._fail), name=feed.source.name)
+            for feed in self.feeds
+        ]
         self.started_s = self.now()
         for thread in self._threads:
             thread.start()

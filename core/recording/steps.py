@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazekin.core.coding.scheme import add_label, add_tier
+from gazekin.core.coding.scheme import KEYS, add_label, add_tier, scheme_of
 from gazekin.core.data.geometry import Screen
 from gazekin.core.data.picture import picture_size, read_picture
 from gazekin.core.data.recording import Box
@@ -114,9 +114,11 @@ def _grid(protocol: Validated, screen: Screen | None, number: int, random: np.ra
 def _natural(study: Study, protocol: NaturalTask, screen: Screen | None) -> list[Step]:
     with study.edit("Add the protocol's labels"):
         for tier, entries in ((TASK, protocol.tasks), (SUB_TASK, protocol.sub_tasks)):
-            for _, label in keyed(entries):
+            for key, label in keyed(entries):
                 add_tier(study, tier, within=TASK if tier == SUB_TASK and protocol.tasks else "")
-                add_label(study, tier, label)
+                add_label(
+                    study, tier, label, key if key in KEYS and not scheme_of(study).with_key(key) else None
+                )
     count = len(protocol.instructions)
     instructions = [
         Step(f"Instruction {number} of {count}: {text}", text=text, instruction=True)

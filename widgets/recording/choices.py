@@ -109,11 +109,11 @@ class SourceChoice(QWidget):
             self.replay.addItem(session.name, session.id)
         self.replay.setCurrentIndex(max(self.replay.findData(chosen), 0))
 
-    def maker(self) -> Callable[[], list[Source]]:
+    def maker(self, with_pen: bool) -> Callable[[], list[Source]]:
         """To be called in a job: making a source can load a library or read a session."""
         makers = [row.maker() for row in self.rows if row.tick.isChecked()]
         stored = Session(self._document.study, wanted) if (wanted := self.replay.currentData()) else None
-        if not (makers or stored or self.mouse.isChecked()):
+        if not (makers or stored or self.mouse.isChecked() or with_pen):
             raise GazekinError(
                 "Choose what to record: find sources and tick them, or use the mouse or a stored session."
             )
@@ -156,7 +156,8 @@ class ProtocolChoice(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.kind = controls.narrow(QComboBox(accessibleName="Protocol"))
+        self.kind = controls.narrow(QComboBox())
+        self.kind.setAccessibleName("Protocol")
         self.about = controls.label(look="muted", wrap=True)
         self.forms = {kind: ParameterForm(declared, document) for kind, declared in protocols.KINDS.items()}
         opening = controls.button("Open…", document.guarded(self._ask_to_open))
@@ -204,12 +205,13 @@ class DisplayChoice(QWidget):
         super().__init__()
         self.displays = controls.narrow(QComboBox())
         self.sizes = {
-            name: QDoubleSpinBox(decimals=0, maximum=20_000, suffix=" mm", specialValueText="not measured")
+            name: QDoubleSpinBox(decimals=0, maximum=20_000, suffix=" mm")
             for name in ("Width", "Height", "Viewing distance")
         }
         self._form = controls.form(self)
         self._form.addRow("Display", self.displays)
         for name, box in self.sizes.items():
+            box.setSpecialValueText("not measured")
             self._form.addRow(name, box)
         self.displays.currentIndexChanged.connect(self._recall)
         if isinstance(application := QGuiApplication.instance(), QGuiApplication):

@@ -70,6 +70,19 @@ class Conductor(QObject):
         """Whether the views show the recording, and not some other session."""
         return self._live is not None and self.document.session == self._live.live
 
+    @property
+    def remarks(self) -> list[str]:
+        """What would otherwise only be found out afterwards, such as channels that give no gaze."""
+        if self._live is None or self.run is None:
+            return []
+        session, recorder = self._live.live, self.run.recorder
+        needs_gaze = any(step.stimulus or step.target for step in self.run.steps)
+        lacking = needs_gaze and session.gaze_device is None and session.span[1] > recorder.started_s + 1
+        return [
+            *["No source gives gaze. A tracker's stream may need a profile."] * lacking,
+            *session.devices[0].warnings[:4],
+        ]
+
     def start(self, order: Order) -> None:
         if self.state != "idle":
             return
@@ -290,6 +303,6 @@ class Conductor(QObject):
         if self.run and (trouble := [*filter(None, [self.run.recorder.failure]), *self.run.recorder.faults]):
             document.failed.emit(f'{" ".join(trouble)} What came before is in "{session.name}".')
         if session.study is document.study:
-            document.show_session(session)
+            document.go_to(session, session.trials[0].start if session.trials else None)
             document.pane_wanted.emit("sessions")
             document.told.emit(f'Stored "{session.name}". {self.check}'.strip())

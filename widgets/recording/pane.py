@@ -5,7 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QLineEdit, QScrollArea, QStackedWidget, QWidget
 
 from gazekin.core.errors import GazekinError
-from gazekin.core.recording.protocols import KINDS, Pictures, Protocol
+from gazekin.core.recording.protocols import KINDS, CopyDrawing, Pictures, Protocol
 from gazekin.core.recording.recorder import Details
 from gazekin.core.store.entries import SessionEntry
 from gazekin.widgets import controls
@@ -86,7 +86,13 @@ class RecordPane(Pane):
         texts = {name: field.text().strip() for name, field in self.fields.items()}
         details = Details(screen=self.display.geometry_chosen(), **texts)
         self.conductor.start(
-            Order(self.sources.maker(), protocol, details, self.display.display if shown else None, mouse)
+            Order(
+                self.sources.maker(isinstance(protocol, CopyDrawing)),
+                protocol,
+                details,
+                self.display.display if shown else None,
+                mouse,
+            )
         )
 
     def _show_state(self) -> None:

@@ -73,7 +73,8 @@ class ParticipantWindow(QWidget):
         self._ink = QImage()
         self._at: QPointF | None = None
         self._clock_lead = np.inf
-        self.next = QPushButton("Next", self, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.next = QPushButton("Next", self)
+        self.next.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.next.clicked.connect(self.go_on)
         self.next.hide()
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -86,7 +87,8 @@ class ParticipantWindow(QWidget):
         waits = step.waits and not (step.canvas or step.instruction)
         self._prompt = "Press the space bar to go on." * waits
         if step.canvas:
-            self._ink = QImage(*map(round, self._screen.size), QImage.Format.Format_ARGB32_Premultiplied)
+            width, height = map(round, self._screen.size)
+            self._ink = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
             self._ink.fill(0)
         self.next.setVisible(bool(step.canvas) or waits)
         self.next.setGeometry(self.width() - 112, self.height() - 52, 100, 40)

@@ -109,7 +109,7 @@ class Status(QWidget):
         self._show_remarks()
 
     def _show_remarks(self) -> None:
-        run, remarks = self._run, []
+        run, remarks = self._run, self._conductor.remarks
         left = run.checkpoint_in_s
         self.due.setVisible(left is not None and left <= 0)
         if run.natural:

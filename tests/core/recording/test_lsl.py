@@ -102,3 +102,25 @@ def test_a_killed_recording_is_recovered_up_to_its_last_second(study, gazekin_co
     stored = study.sessions[0].gaze["x"]
     assert len(stored) >= due
     np.testing.assert_array_equal(stored, np.arange(len(stored)) + 1)
+
+
+def test_a_natural_task_runs_with_no_window_and_goes_through_the_regression(demo, tmp_path, gazekin_command):
+    command, new = [sys.executable, "-m", "gazekin.app", "record"], tmp_path / "new"
+    with subprocess.Popen(
+        [*command, demo.path, "--publish", "S01 kitchen"], stdout=subprocess.PIPE
+    ) as sender:
+        try:
+            sender.stdout.readline()
+            words = [new, "--stream", "gaze", "body", "--seconds", "15", "--protocol", "natural-task"]
+            subprocess.run([*command, *words], input=b"2\ns\n\n", check=True, capture_output=True)
+        finally:
+            sender.kill()
+    (info,) = json.loads(gazekin_command("info", new, "--json")[1])
+    assert {tier["name"]: tier["count"] for tier in info["tiers"]}.items() >= {
+        ("task", 1),
+        ("sync markers", 1),
+        ("instructions", 2),
+    }
+    short = "--gap", 0.2, "--folds", 8, "--horizon", 0.5, "--figures"
+    assert gazekin_command("run", "regression", new, *short, "--out", tmp_path / "out")[0] == 0
+    assert "autoexo" in (tmp_path / "out" / "scores.csv").read_text()

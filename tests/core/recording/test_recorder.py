@@ -6,10 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gazekin.core.alignment.edits import synchronise
+from gazekin.core.analyses.calibration.checkpoints import accuracy_deg
 from gazekin.core.data.geometry import Screen
+from gazekin.core.data.stream import Stream
+from gazekin.core.data.tier import Tier
 from gazekin.core.errors import GazekinError
 from gazekin.core.formats.tables import Column, Mapping, save_profile
 from gazekin.core.recording import clocks, recorder, sealing
+from gazekin.core.recording.assembly import SYNC
 from gazekin.core.recording.capture import Camera, Input, Microphone
 from gazekin.core.recording.channels import mapping_for
 from gazekin.core.recording.health import Monitor
@@ -100,9 +105,18 @@ def test_validation_finds_a_planted_error(study):
     killed_journal(study, values=screen.to_pixels(degrees), notes=shown, screen=screen)
     (session,), _ = sealing.recover(study)
     assert "precision 0.10° RMS and 0.05° SD" in session.entry.notes
-    from gazekin.core.analyses.calibration.checkpoints import accuracy_deg
-
     assert accuracy_deg(session) == pytest.approx(1, abs=0.051)
+
+
+def test_glasses_that_recorded_on_their_own_join_by_the_markers(study, add_session):
+    presses = np.array([0.4, 1.1, 2.9, 3.3, 4.7])
+    killed_journal(study, notes=[Marked(time, SYNC, f"sync {n}") for n, time in enumerate(presses.tolist())])
+    (session,), _ = sealing.recover(study)
+    times = np.arange(0, 30, 0.01)
+    imu = Stream("motion", "signal", times, np.sin(times)[:, None], ("x",), ("",))
+    add_session("glasses", session, streams=(imu,), tiers=(Tier.of("events", presses + 12.5),))
+    assert not any(outcome.failed for outcome in synchronise(session))
+    np.testing.assert_allclose(session.tiers["events"].starts, session.tiers[SYNC].starts, atol=1e-3)
 
 
 def test_a_profile_maps_unlabelled_channels(study):
@@ -142,11 +156,12 @@ def test_stamps_on_an_unrelated_clock_go_by_arrival():
 
 @pytest.mark.parametrize(("after", "alarm"), [(None, "stopped"), (3.0, "frozen"), (np.nan, "empty")])
 def test_an_alarm_comes_within_two_seconds_and_goes_again(after, alarm):
-    monitor, alarms = Monitor("gaze", GAZE, 0.0), {}
+    counting = replace(GAZE, channels=(Channel("Frame number"), *GAZE.channels))
+    monitor, alarms = Monitor("gaze", counting, 0.0), {}
     for tick in range(1, 101):
         now, value = tick / 10, after if 30 < tick <= 70 else tick
         if value is not None:
-            monitor.saw(Chunk(np.zeros(10), np.full((10, 2), value)), now)
+            monitor.saw(Chunk(np.zeros(10), np.tile((tick, value, value), (10, 1))), now)
         alarms[tick] = monitor.health(now).alarm
     assert {alarms[tick] for tick in (*range(1, 36), *range(72, 101))} == {""}
     assert {alarms[tick] for tick in range(48, 71)} == {alarm}

@@ -75,7 +75,10 @@ class Experimenter:
 
 @pytest.fixture
 def experimenter(qtbot, study, open_window):
-    return Experimenter(qtbot, open_window(study, "Record"))
+    made = Experimenter(qtbot, open_window(study, "Record"))
+    yield made
+    made.conductor.stop()
+    made.window.settle()
 
 
 @pytest.fixture
@@ -171,7 +174,7 @@ def test_natural_task(experimenter, publish, study, demo):
     assert window.docks.panes["scene"].view.stage.skeleton and window.document.clock.span[1] > 2
     assert not window.close() and "Stop it first" in window.problems.pop()
     QApplication.activeModalWidget().close()
-    experimenter.stay(5)
+    experimenter.stay(12)
     sender.kill()
     qtbot.waitUntil(lambda: "body has stopped" in experimenter.pane.alarm.text(), **PATIENCE)
     assert experimenter.pane.alarm.isVisible()
@@ -189,7 +192,7 @@ def test_natural_task(experimenter, publish, study, demo):
         row = np.flatnonzero(np.isfinite(stored.values[:, 0]))[0]
         shifts.append(stored.times[row] - source.times[(source.values == stored.values[row]).all(axis=1)][0])
     assert shifts[0] == pytest.approx(shifts[1], abs=0.005)
-    assert_runs("regression", study, gap=0.3, folds=2, horizon=0.5)
+    assert_runs("regression", study, gap=0.2, folds=8, horizon=0.5)
 
 
 def test_the_mouse_as_gaze_sees_only_its_surroundings(experimenter, one_drawing):
@@ -201,7 +204,7 @@ def test_the_mouse_as_gaze_sees_only_its_surroundings(experimenter, one_drawing)
     on_the_line = QPoint(round(left + width * 100 / 576), round(top + height * 290 / 768))
     darkness = []
     for place in (QPoint(5, 5), on_the_line):
-        experimenter.qtbot.mouseMove(window, place)
+        experimenter.qtbot.mouseMove(window.windowHandle(), place)
         experimenter.stay(0.1)
         darkness.append(255 - window.grab().toImage().pixelColor(on_the_line).lightness())
     assert darkness[1] > 2 * darkness[0]
