@@ -124,7 +124,7 @@ def test_copy_drawing(experimenter, publish, one_drawing, study):
     assert (session.name, trial.box, trial.condition) == ("P1 drawing", step.box, "drawing")
     names, hits = roi_hits(session, [trial.start] * 2, [(5, 5), (left, 100)])
     assert (names, hits.tolist()) == (["original", "canvas"], [[True, False], [False, True]])
-    for analysis in ("eye-hand", "fixation-maps"):
+    for analysis in ("eye-hand", "drawing-study"):
         assert_runs(analysis, study)
 
 
@@ -147,7 +147,7 @@ def test_free_viewing_with_a_validation(experimenter, publish, study):
     assert all(trial.end - trial.start > 1.19 for trial in session.trials)
     assert len(session.tiers["targets"]) == 5 and "Validation 1: accuracy" in session.entry.notes
     assert session.simulated and session.screen.distance_mm == 500
-    assert_runs("fixation-maps", study)
+    assert_runs("drawing-study", study)
 
 
 def test_natural_task(experimenter, publish, study, demo):
