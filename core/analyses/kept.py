@@ -14,11 +14,13 @@ import numpy as np
 from gazekin.core.analyses import plots, result
 from gazekin.core.analyses.result import Result
 from gazekin.core.analyses.selection import Selection
-from gazekin.core.errors import ReadError
+from gazekin.core.analyses.steps import FILE, files_named
+from gazekin.core.errors import GazekinError, ReadError
 from gazekin.core.paths import written_whole
 from gazekin.core.store.digest import changed_kinds
 from gazekin.core.store.entries import Entry, new_id
 from gazekin.core.store.files import inside
+from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
 
 _TYPES = {
@@ -43,15 +45,17 @@ class KeptResult(Entry):
 
 
 def keep(study: Study, made: Result) -> KeptResult:
-    file = f"results/{new_id()}.msgpack"
-    with written_whole(study.path / file) as partial:
-        partial.write_bytes(encoded(made))
-    ids = {session.name: session.id for session in study.sessions}
-    sessions = tuple(ids[name] for name in made.sessions if name in ids)
+    file, content = f"results/{new_id()}.msgpack", encoded(made)
+    study.refresh()
+    sessions = tuple(filter(None, _session_ids(study, made)))
     entry = KeptResult(
         analysis=made.analysis, title=made.title, created=made.created, file=file, sessions=sessions
     )
     with study.edit(f"Keep the result of {made.title}", "note") as edit:
+        if len(sessions) < len(made.sessions):
+            raise GazekinError("This result is of sessions that were erased, or of another study.")
+        with written_whole(study.path / entry.file) as partial:
+            partial.write_bytes(content)
         edit.put(entry)
     return entry
 
@@ -77,14 +81,32 @@ def discard(study: Study, entry: KeptResult) -> None:
 
 def stale_because(study: Study, made: Result) -> str:
     """What has changed among the things that a result read. Empty while it is still true."""
-    kinds = changed_kinds(study, made.inputs)
+    files = {name: digest for kind, _, name, digest in made.inputs if kind == FILE and name}
+    kinds = changed_kinds(study, (each for each in made.inputs if each[0] != FILE))
+    kinds |= {
+        FILE for _, _, name, digest in files_named(made.parameters, files) if digest != files[str(name)]
+    }
     return ", ".join(sorted({_WORDS.get(kind, f"{kind.removesuffix('s')}s") for kind in kinds}))
 
 
 def selection_of(study: Study, made: Result) -> Selection:
     fields = dict(made.selection)
     fields["between"] = tuple(fields["between"]) if fields["between"] else None
-    return Selection(tuple(map(study.session, made.sessions)), **fields)
+    ids = zip(_session_ids(study, made), made.sessions, strict=True)
+    sessions = tuple(Session(study, session) if session else study.session(name) for session, name in ids)
+    if gone := [name for session, name in zip(sessions, made.sessions, strict=True) if not session.exists]:
+        raise GazekinError(f'The session "{gone[0]}" has been removed from the study.')
+    return Selection(sessions, **fields)
+
+
+def _session_ids(study: Study, made: Result) -> list[str | None]:
+    """Of the sessions that it read, whatever they have been renamed to since."""
+    read = {session for _, session, _, _ in made.inputs}
+    sql = "SELECT json_extract(body, '$.name'), id, added FROM entries WHERE kind = 'session'"
+    then = study.query("SELECT coalesce(max(revision), 0) FROM edits WHERE time <= ?", (made.created,))[0][0]
+    versions = sorted(study.query(sql), key=lambda version: (version[2] <= then, version[2]))
+    ids = {name: session for name, session, _ in versions if session in read}
+    return [ids.get(name) for name in made.sessions]
 
 
 def _packed(value: Any) -> Any:

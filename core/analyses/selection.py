@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from operator import or_
 
 from gazekin.core.data.intervals import IntervalSet
 from gazekin.core.errors import GazekinError
+from gazekin.core.store.entries import Subject
 from gazekin.core.store.session import Session
 
 GROUPINGS = ("condition", "scenario", "subject", "name")
@@ -36,21 +36,30 @@ class Selection:
     def parts(self) -> list[Part]:
         if self.between and not self.between[0] < self.between[1]:
             raise GazekinError("The selected interval must end after it starts.")
-        terms = _terms(self.during)
-        only = [term.removesuffix(" only") for term in terms if term.endswith(" only")]
-        sessions = [
-            session for session in self.sessions if all(_described_by(session, text) for text in only)
-        ]
-        if not sessions:
-            raise GazekinError(f'No session matches "{self.during}".' if only else "No session is selected.")
-        terms = tuple(term for term in terms if not term.endswith(" only"))
+        if not self.sessions:
+            raise GazekinError("No session is selected.")
+        sessions, terms = list(self.sessions), []
+        for term in _terms(self.during):
+            if term.endswith(" only") and (kept := [each for each in sessions if _described_by(each, term)]):
+                sessions = kept
+            else:
+                terms.append(term)
         for term in terms:
-            if all(_times_of(session, term) is None for session in sessions):
+            if unknown := _unknown_in(sessions, term):
                 raise GazekinError(
-                    f'"{term}" is no label, tier, eye event or stimulus in the selected sessions.'
+                    f'No session matches "{self.during}".'
+                    if term.endswith(" only")
+                    else f'"{unknown}" is no label, tier, eye event or stimulus in the selected sessions.'
                 )
         grouping = self.group_by or ("condition" if any(each.condition for each in sessions) else "scenario")
-        return [Part(session, _group_of(session, grouping), terms, self.between) for session in sessions]
+        if grouping not in GROUPINGS:
+            fields = {field for subject in sessions[0].study.entries(Subject) for field in subject.fields}
+            if grouping not in fields:
+                known = ", ".join([*GROUPINGS, *sorted(fields)])
+                raise GazekinError(f'Sessions cannot be grouped by "{grouping}". Choose from {known}.')
+        return [
+            Part(session, _group_of(session, grouping), tuple(terms), self.between) for session in sessions
+        ]
 
 
 @dataclass(frozen=True)
@@ -90,19 +99,39 @@ def sessions_matching(sessions: list[Session], wanted: Mapping[str, Sequence[str
         if missing := [name for name in names if name not in known]:
             some = ", ".join(sorted(known - {""})[:12]) or "none"
             raise GazekinError(f'No session has the {field} "{missing[0]}". There are: {some}.')
-        sessions = [session for session in sessions if not names or getattr(session, field) in names]
+        if place := {name: number for number, name in enumerate(names)}:
+            sessions = [session for session in sessions if getattr(session, field) in place]
+            if field == "name":  # in the order given, which seeded results depend on
+                sessions.sort(key=lambda session: place[session.name])
     return sessions
 
 
 def _terms(query: str) -> tuple[str, ...]:
     """Split at commas outside double quotes."""
-    cells = next(csv.reader([" ".join(query.split())], skipinitialspace=True), [])
-    return tuple(cell.strip().casefold() for cell in cells if cell.strip())
+    return tuple(filter(None, map(_plain, re.findall(r'(?:"[^"]*"|[^,])+', query))))
 
 
-def _described_by(session: Session, text: str) -> bool:
-    details = {getattr(session, field).casefold() for field in GROUPINGS}
+def _plain(text: str) -> str:
+    """As names are compared: letter case, spacing and quotes make no difference."""
+    return " ".join(text.replace('"', "").split()).casefold()
+
+
+def _described_by(session: Session, term: str) -> bool:
+    details, text = {_plain(getattr(session, field)) for field in GROUPINGS}, term.removesuffix(" only")
     return bool(details & {text, *text.split(" or ")})
+
+
+def _unknown_in(sessions: list[Session], term: str) -> str:
+    """The first name in a term that no session has. Eye events are not detected just to find that out."""
+
+    def is_known(name: str) -> bool:
+        return name in _EYE_EVENTS or any(_named(session, name) is not None for session in sessions)
+
+    inner = term.removeprefix("not ")
+    names = inner.split(" or ")
+    if all(name in _EYE_EVENTS for name in names) or is_known(term) or is_known(inner):
+        return ""
+    return next((name for name in names if not is_known(name)), "")
 
 
 def _group_of(session: Session, grouping: str) -> str:
@@ -118,25 +147,23 @@ def _times_of(session: Session, term: str) -> IntervalSet | None:
     if term.startswith("not "):
         inner = _times_of(session, term.removeprefix("not "))
         return None if inner is None else ~inner
-    either = [times for name in re.split(r"\s+or\s+", term) if (times := _named(session, name)) is not None]
+    either = [times for name in term.split(" or ") if (times := _named(session, name)) is not None]
     return reduce(or_, either) if either else None
 
 
 def _named(session: Session, name: str) -> IntervalSet | None:
     found = []
     for key, tier in session.tiers.items():
-        if name == key.casefold():
+        if name == _plain(key):
             found.append(tier.intervals())
         spellings = ("", f"{key}:", f"{key}: ")
-        labels = [
-            label for label in set(tier.labels) if any(name == (s + label).casefold() for s in spellings)
-        ]
+        labels = [label for label in set(tier.labels) if any(name == _plain(s + label) for s in spellings)]
         found += [tier.intervals(*labels)] if labels else []
     for trial in session.trials:
-        if name in (session.study.stimuli[trial.stimulus].name.casefold(), trial.condition.casefold()):
+        if name in (_plain(session.study.stimuli[trial.stimulus].name), _plain(trial.condition)):
             found.append(IntervalSet.of([(trial.start, trial.end)]))
-    if name in _EYE_EVENTS and session.gaze_device:
-        from gazekin.core.analyses.fixations import events_of
+    if name in _EYE_EVENTS:
+        from gazekin.core.analyses.fixations import events_of, has_events
 
-        found.append(events_of(session).tier().intervals(name))
+        found += [events_of(session).tier().intervals(name)] if has_events(session) else []
     return reduce(or_, found) if found else None

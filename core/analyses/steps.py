@@ -6,7 +6,8 @@ import hashlib
 import pickle
 import shutil
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,14 @@ from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.paths import user_folder
 from gazekin.core.progress import Cancelled, Progress, silent
 from gazekin.core.store.digest import Input, changed_kinds, inputs_of
+from gazekin.core.store.entries import new_id
+from gazekin.core.store.files import link_to
 from gazekin.core.store.memo import reading
 from gazekin.core.store.session import Session
 from gazekin.core.store.study import Study
+
+FILE = "file"
+"""The kind of an input that lies outside the study. Its parent is the parameter that names it."""
 
 
 def _has(session: Session, *kinds: str) -> bool:
@@ -59,7 +65,7 @@ class Outcome:
 def take_step(
     analysis: Analysis[Any, Any], part: Part, parameters: Any, usable_only: bool, progress: Progress = silent
 ) -> Outcome:
-    value, left_out = None, ""
+    value, left_out, tick = None, "", part.session.study.memo.tick
     try:
         with reading() as scopes:
             try:
@@ -74,7 +80,7 @@ def take_step(
     except Exception as error:  # data that nobody foresaw must not cost the other sessions
         where = traceback.extract_tb(error.__traceback__)[-1]
         return Outcome(failed=f"Unexpected {error!r} in {Path(where.filename).name}, line {where.lineno}.")
-    return Outcome(value, left_out, inputs=tuple(inputs_of(part.session.study, scopes)))
+    return Outcome(value, left_out, inputs=tuple(inputs_of(part.session.study, scopes, tick)))
 
 
 def _check(analysis: Analysis[Any, Any], part: Part, usable_only: bool) -> None:
@@ -92,8 +98,22 @@ def _check(analysis: Analysis[Any, Any], part: Part, usable_only: bool) -> None:
 
 
 def unfinished_runs(study: Study) -> Path:
-    """Steps are pickles, so they stay in the user's own folder: a study from elsewhere must run no code."""
-    return user_folder("unfinished runs") / _digest(study.path)
+    """Steps are pickles, so they stay in the user's own folder: a study from elsewhere must run no code.
+
+    The folder goes by the study's first edit, so that it is found again after the study has moved.
+    """
+    return user_folder("unfinished runs") / _digest(study.query("SELECT id FROM edits WHERE revision = 1"))
+
+
+def files_named(parameters: Mapping[str, Any], names: Iterable[str]) -> list[Input]:
+    """Inputs for the files and folders that these parameters name, where they exist."""
+    found: list[Input] = []
+    for name in names:
+        if parameters.get(name) and (path := Path(parameters[name])).exists():
+            listed = sorted(each for each in (path, *path.glob("*")) if each.is_file())
+            marks = [(each.name, link_to(path, each).fingerprint) for each in listed]
+            found.append((FILE, None, name, _digest(marks)))
+    return found
 
 
 class KeptSteps:
@@ -101,25 +121,34 @@ class KeptSteps:
 
     def __init__(self, study: Study, *identity: object) -> None:
         self._study = study
-        self._folder = unfinished_runs(study) / _digest(__version__, *identity)
+        self._folder = None
+        with suppress(OSError):  # on a full or read-only disk, a run only loses the means to resume
+            self._folder = (
+                None if study.temporary else unfinished_runs(study) / _digest(__version__, *identity)
+            )
 
     def find(self, part: Part) -> Outcome | None:
-        if not (path := self._path(part)).exists():
+        try:
+            outcome = pickle.loads((self._folder / _name(part)).read_bytes()) if self._folder else None
+        except (OSError, EOFError, pickle.UnpicklingError):
             return None
-        outcome: Outcome = pickle.loads(path.read_bytes())
-        return None if changed_kinds(self._study, outcome.inputs) else outcome
+        return None if not outcome or changed_kinds(self._study, outcome.inputs) else outcome
 
     def keep(self, part: Part, outcome: Outcome) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        partial = self._path(part).with_suffix(".partial")
-        partial.write_bytes(pickle.dumps(outcome))
-        partial.replace(self._path(part))
+        if self._folder:
+            with suppress(OSError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                partial = self._folder / f"{new_id()}.partial"
+                partial.write_bytes(pickle.dumps(outcome))
+                partial.replace(self._folder / _name(part))
 
     def drop(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _path(self, part: Part) -> Path:
-        return self._folder / _digest(part.session.id, part.group, part.terms, part.between)
+
+def _name(part: Part) -> str:
+    return _digest(part.session.id, part.group, part.terms, part.between)
 
 
 def _digest(*values: object) -> str:

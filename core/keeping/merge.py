@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import hashlib
 import shutil
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from gazekin.core.errors import GazekinError
-from gazekin.core.paths import written_whole
+from gazekin.core.analyses.kept import KeptResult
+from gazekin.core.coding.scheme import Label, SchemeTier
+from gazekin.core.errors import Conflict
+from gazekin.core.keeping.ancestry import Ancestry, MergeRecord, joined, shared_fields, state_of
+from gazekin.core.keeping.erase import subjects_of
+from gazekin.core.paths import file_name, written_whole
 from gazekin.core.progress import Progress, silent
 from gazekin.core.store import files
 from gazekin.core.store.database import Row
-from gazekin.core.store.entries import Annotation, SessionEntry, VideoEntry
-from gazekin.core.store.log import Step, row_of
-from gazekin.core.store.study import Study
+from gazekin.core.store.entries import Annotation, Erased, MediaLink, SessionEntry, Subject, VideoEntry
+from gazekin.core.store.log import Step, fields_of, needs_of, row_of, with_fields
+from gazekin.core.store.study import Study, numbered
 
-_LOCAL_FIELDS = ("parts", "source", "private", "warnings")  # where files lie, and what packing leaves out
+_NOT_MERGED = (KeptResult.KIND, MergeRecord.KIND, Erased.KIND)
+_KNOWN_BY_NAME = (Subject.KIND, SchemeTier.KIND, Label.KIND)  # parents first
 
 
 @dataclass(frozen=True)
@@ -34,169 +39,181 @@ class Merged:
 
 
 def merge(study: Study, copy: Path, progress: Progress = silent) -> Merged:
-    """Apply, as one edit, what changed in the copy since the two parted. The copy is only read.
+    """Apply, as one edit, what changed in the copy since the two last agreed. The copy is only read.
 
     Where both changed the same thing, this study's version stays and the conflict is listed. Both versions
-    of an annotation are kept. Merging again brings in only what is new.
+    of an annotation are kept. Merging again, in either direction, brings in only what is new.
     """
     study.refresh()
     with closing(Study(copy)) as theirs:
-        base = _last_shared_revision(study, theirs)
-        steps = [step for step in theirs.steps_between(base, theirs.revision) if _any(step).kind != "result"]
-        merger = _Merger(study, theirs, base)
-        for number, (old, new) in enumerate(steps):
-            progress(number / len(steps), "Comparing")
-            merger.take(old, new)
-        planned = merger.settled()
-        for _, new in planned:
-            if new:
-                _copy_file(theirs, study, _fields(new).get("file", ""))
+        ancestry, merger = Ancestry(study, theirs), _Merger(study, theirs)
+        common, touched = ancestry.common(study.revision, theirs.revision), ancestry.touched()
+        for number, entry_id in enumerate(touched):
+            progress(number / len(touched), "Comparing")
+            merger.take(common.get(entry_id), merger.theirs.get(entry_id))
+        steps = [
+            (old, new if old or not new else _brought(new, theirs, study)) for old, new in merger.steps()
+        ]
+        for _, new in steps:
+            if new and new.kind != Annotation.KIND and (name := fields_of(new).get("file")):
+                _copy_file(files.inside(theirs.path, name), files.inside(study.path, name))
         with study.edit(f"Merge {theirs.name}") as edit:
-            edit.apply(planned)
-    return Merged(len(planned), merger.conflicts)
-
-
-def _last_shared_revision(ours: Study, theirs: Study) -> int:
-    if ours.path == theirs.path:
-        raise GazekinError("That is this study itself. Choose the copy that was coded elsewhere.")
-    mine, other = (set(study.query("SELECT revision, id FROM edits")) for study in (ours, theirs))
-    if not mine & other:
-        raise GazekinError(f"{theirs.path} is not a copy of this study: they have no edit in common.")
-    return max(mine & other)[0]
+            if any(edit.current((old or new).id) != old for old, new in steps):  # type: ignore[union-attr]
+                raise Conflict("The study was edited during the merge, so nothing was merged. Merge again.")
+            edit.apply(steps)
+            edit.add([ancestry.record()] if merger.has_news else [])
+    return Merged(len(steps), merger.conflicts)
 
 
 class _Merger:
-    def __init__(self, ours: Study, theirs: Study, base: int) -> None:
-        self._ours, self._theirs = ours, theirs
-        self._mine = {row.id: row for row in ours.rows()}
-        versions = "SELECT id, body FROM entries WHERE added > ?"
-        self._had, self._they_had = (set(study.query(versions, (base,))) for study in (ours, theirs))
-        self._worked_in = {_any(step).session for step in ours.steps_between(base, ours.revision)}
-        self._their_sessions = {entry.id for entry in theirs.entries(SessionEntry)}
-        self._steps: list[Step] = []
+    """Changes `_after`, which starts as this study, into the merged one."""
+
+    def __init__(self, ours: Study, theirs: Study) -> None:
+        self._mine, self.theirs = state_of(ours), state_of(theirs)
+        self._after = dict(self._mine)
+        self._erased = {session for entry in ours.entries(Erased) for session in entry.sessions}
+        self._erased_names = subjects_of(theirs, self._erased)
         self.conflicts: list[str] = []
-        # What an earlier merge brought in, and they have since removed, is in no step from the base.
-        present = {row.id for row in theirs.rows()}
-        merged_before = {entry_id for entry_id, body in self._they_had & self._had} - present
-        for mine in (self._mine[entry_id] for entry_id in merged_before & self._mine.keys()):
-            if (mine.id, mine.body) in self._they_had and not theirs.rows(base, id=mine.id):
-                self._steps.append((mine, None))
+        self.has_news = False
+        self._namesakes: dict[str, str] = {}
+        for kind in _KNOWN_BY_NAME:  # what both sides added under one name is one thing
+            mine = {_place(row): row.id for row in ours.rows(kind=kind) if row.id not in self.theirs}
+            for row in theirs.rows(kind=kind):
+                if row.id not in self._mine and (place := _place(self._as_ours(row))) in mine:
+                    self._namesakes[row.id] = mine[place]
+
+    def _as_ours(self, row: Row) -> Row:
+        ids = {key: self._namesakes.get(getattr(row, key)) for key in ("id", "parent")}
+        return with_fields(row, **{key: ids[key] for key in ids if ids[key]}) if any(ids.values()) else row
 
     def take(self, old: Row | None, new: Row | None) -> None:
-        mine = self._mine.get(_any((old, new)).id)
-        if mine == new or (new and (new.id, new.body) in self._had):
+        old, new = (row and self._as_ours(row) for row in (old, new))
+        if old == new or (row := new or old) is None or row.kind in _NOT_MERGED:
             return
-        start = mine if mine and (mine.id, mine.body) in self._they_had else old
+        self.has_news = True
+        mine = self._after.get(row.id)
+        if mine == new or (mine is None and self._was_erased(row)):
+            return
         if new is None:
-            self._take_removal(start, _any((mine, None)))
+            if mine and shared_fields(row) != shared_fields(mine):
+                self._note(mine, "was removed in the copy but changed here, and is kept")
+            else:
+                del self._after[row.id]
         elif mine is None and old is None:
-            self._steps.append((None, self._relinked(new)))
-        elif mine and start and (joined := _joined(start, mine, new)):
-            self._steps += [(mine, joined)] if joined != mine else []
-        elif not (mine and new.kind == VideoEntry.KIND):
+            self._after[new.id] = new
+        elif mine and (both := joined(old, mine, new) if old else _if_alike(mine, new)):
+            self._after[new.id] = both
+        elif mine or not old or shared_fields(old) != shared_fields(new):
             self._keep_both(mine, new)
 
-    def _take_removal(self, start: Row | None, mine: Row) -> None:
-        if mine.session in self._worked_in - self._their_sessions - {""}:
-            if mine.kind == SessionEntry.KIND:
-                self._note(mine, "was removed in the copy but worked on here, and is kept")
-        elif start and _shared_fields(start) == _shared_fields(mine):
-            self._steps.append((mine, None))
-        else:
-            self._note(mine, "was removed in the copy but changed here, and is kept")
+    def _was_erased(self, row: Row) -> bool:
+        if row.kind == Subject.KIND:
+            return fields_of(row)["name"] in self._erased_names
+        return row.session in self._erased
 
     def _keep_both(self, mine: Row | None, new: Row) -> None:
         if new.kind != Annotation.KIND:
-            self._note(
-                new,
-                f"was changed in the copy but {'changed' if mine else 'removed'} here; the copy's change is left out",
-            )
+            here = "changed" if mine else "removed"
+            self._note(new, f"was changed in the copy but {here} here; the copy's change is left out")
             return
-        theirs = msgspec.json.decode(new.body, type=Annotation)
-        twin = row_of(
-            replace(
-                theirs, id=f"{theirs.id}-merged", comment=f"{theirs.comment} [from a merged copy]".strip()
-            )
-        )
-        if (twin.id, twin.body) not in self._had:
-            self._steps.append((self._mine.get(twin.id), twin))
+        twin = f"{new.id[:32]}-{hashlib.sha256(new.body.encode()).hexdigest()[:8]}"
+        if twin not in self._after:
+            comment = f"{fields_of(new)['comment']} [from a merged copy]".strip()
+            self._after[twin] = with_fields(new, id=twin, comment=comment)
             self._note(new, "was changed on both sides; the copy's version is added, with a comment")
 
-    def settled(self) -> list[Step]:
-        """The steps, less those that would leave an entry without its session or parent."""
-        steps = self._steps
-        while True:
-            after = dict(self._mine)
-            for old, new in steps:
-                if new:
-                    after[new.id] = new
-                elif old:
-                    after.pop(old.id, None)
-            lacking = {
-                owner
-                for row in after.values()
-                for owner in (row.session, row.parent)
-                if owner and owner not in after
-            }
-            needed = [old for old, new in steps if old and not new and old.id in lacking]
-            homeless = (
-                [] if needed else [new for _, new in steps if new and {new.session, new.parent} & lacking]
-            )
-            if not needed and not homeless:
-                return steps
-            for row in needed:
-                self._note(row, "was removed in the copy but is in use here, and is kept")
-            if homeless:
-                self.conflicts.append(
-                    f"{len(homeless)} changes are left out: what they belong to was removed here."
-                )
-            dropped = {row.id for row in needed + homeless}
-            steps = [step for step in steps if _any(step).id not in dropped]
+    def steps(self) -> list[Step]:
+        while self._follow_moves() or self._keep_what_is_in_use() or self._drop_the_homeless():
+            pass
+        self._tell_apart(SessionEntry.KIND, "name")
+        self._tell_apart(Label.KIND, "key")
+        steps = ((self._mine.get(key), self._after.get(key)) for key in self._mine | self._after)
+        return [(old, new) for old, new in steps if old != new]
 
-    def _relinked(self, row: Row) -> Row:
-        if row.kind != VideoEntry.KIND:
-            return row
-        video = msgspec.json.decode(row.body, type=VideoEntry)
-        paths = [files.linked_file(self._theirs.path, link) for link in video.parts]
-        parts = [
-            files.link_to(self._ours.path, path) if path.exists() else link
-            for path, link in zip(paths, video.parts, strict=True)
-        ]
-        return row_of(replace(video, parts=tuple(parts)))
+    def _follow_moves(self) -> bool:
+        """One side coded a recording while the other moved it to another session."""
+        parents = ((row, self._after.get(row.parent)) for row in self._after.values())
+        moved = {
+            row.id: with_fields(row, session=parent.session)
+            for row, parent in parents
+            if parent and parent.session not in ("", row.session)
+        }
+        self._after |= moved
+        return bool(moved)
+
+    def _keep_what_is_in_use(self) -> bool:
+        """With all that belongs to it, or a session would be kept without its data."""
+        removed = {key: row for key, row in self._mine.items() if key not in self._after}
+        kept = {need for row in self._after.values() for need in needs_of(row) if need in removed}
+        for row in (removed[key] for key in kept if not needs_of(removed[key]) & kept):
+            self._note(row, "was removed in the copy but is in use here, and is kept")
+        found = bool(kept)
+        while kept:
+            self._after |= {key: removed.pop(key) for key in kept}
+            kept = {key for key, row in removed.items() if {row.session, row.parent} & kept}
+        return found
+
+    def _drop_the_homeless(self) -> bool:
+        changed = (row for row in self._after.values() if row != self._mine.get(row.id))
+        homeless = [row.id for row in changed if any(need not in self._after for need in needs_of(row))]
+        for key in homeless:
+            del self._after[key]
+            self._after |= {key: self._mine[key]} if key in self._mine else {}
+        if homeless:
+            self.conflicts.append(
+                f"{len(homeless)} changes are left out: what they belong to was removed here."
+            )
+        return bool(homeless)
+
+    def _tell_apart(self, kind: str, field: str) -> None:
+        """No two sessions have one name, and no two labels one key. What was here keeps its own."""
+        values = {row.id: fields_of(row)[field] for row in self._after.values() if row.kind == kind}
+        staying = {
+            key for key in values.keys() & self._mine if fields_of(self._mine[key])[field] == values[key]
+        }
+        taken = {values[key] for key in staying}
+        for key, value in values.items():
+            if key not in staying and value and value in taken:
+                value = numbered(value, {*taken, *values.values()}.__contains__) if field == "name" else ""
+                outcome = f"is now “{value}”" if value else "has none now"
+                self._note(self._after[key], f"of the copy had a {field} that is in use here, and {outcome}")
+                self._after[key] = with_fields(self._after[key], **{field: value})
+            taken.add(value)
 
     def _note(self, row: Row, what: str) -> None:
-        fields = _fields(row)
-        session = self._mine.get(row.session)
-        place = f"{_fields(session)['name']}: " if session else ""
+        fields, session = fields_of(row), self._mine.get(row.session)
+        place = f"{fields_of(session)['name']}: " if session else ""
         name = fields.get("label") or fields.get("name")
         self.conflicts.append(f"{place}the {row.kind}{f' “{name}”' if name else ''} {what}.")
 
 
-def _any(step: Step) -> Row:
-    return next(row for row in step if row)
+def _place(row: Row) -> tuple[str, str]:
+    return row.parent, fields_of(row)["name"]
 
 
-def _fields(row: Row) -> dict[str, Any]:
-    return msgspec.json.decode(row.body)
+def _if_alike(mine: Row, theirs: Row) -> Row | None:
+    """For what both sides added. A label's colour and key are not worth a conflict."""
+    return mine if mine.kind == Label.KIND or shared_fields(mine) == shared_fields(theirs) else None
 
 
-def _shared_fields(row: Row) -> dict[str, Any]:
-    return {name: value for name, value in _fields(row).items() if name not in _LOCAL_FIELDS}
+def _brought(row: Row, source: Study, target: Study) -> Row:
+    """A new entry, with its links as seen from this study. A video that lies inside the copy is copied."""
+    if row.kind != VideoEntry.KIND:
+        return row
+
+    def linked(link: MediaLink) -> MediaLink:
+        path = files.linked_file(source.path, link)
+        if path.is_file() and path.is_relative_to(source.path):
+            own = target.path / "videos" / file_name(link.fingerprint[:12]) / path.name
+            _copy_file(path, own)
+            path = own
+        return files.link_to(target.path, path) if path.is_file() else link
+
+    video = msgspec.json.decode(row.body, type=VideoEntry)
+    return row_of(replace(video, parts=tuple(map(linked, video.parts))))
 
 
-def _joined(start: Row, mine: Row, theirs: Row) -> Row | None:
-    """My entry with the fields that they changed, or None where we both changed one."""
-    before, merged = _fields(start), _fields(mine)
-    changed = {name: value for name, value in _shared_fields(theirs).items() if before.get(name) != value}
-    if any(merged.get(name) not in (before.get(name), value) for name, value in changed.items()):
-        return None
-    merged |= changed
-    if merged.get("start", 0) > merged.get("end", 0):
-        return None
-    return Row(mine.id, mine.kind, merged["session"], merged["parent"], msgspec.json.encode(merged).decode())
-
-
-def _copy_file(source: Study, target: Study, name: str) -> None:
-    if name and (source.path / name).is_file() and not (path := files.inside(target.path, name)).exists():
-        with written_whole(path) as partial:
-            shutil.copyfile(source.path / name, partial)
+def _copy_file(source: Path, target: Path) -> None:
+    if source.is_file() and not target.exists():
+        with written_whole(target) as partial:
+            shutil.copyfile(source, partial)

@@ -16,7 +16,7 @@ from gazekin.core.data.recording import Recording, Showing
 from gazekin.core.data.stream import OVERVIEW_BLOCK, Stream
 from gazekin.core.data.tier import EYE_TIERS, Tier
 from gazekin.core.data.video import Video
-from gazekin.core.errors import GazekinError, ReadError
+from gazekin.core.errors import Conflict, GazekinError, ReadError
 from gazekin.core.paths import written_whole
 from gazekin.core.progress import Progress, portion, silent
 from gazekin.core.store import files
@@ -64,41 +64,53 @@ def add_recordings(
     Each becomes a session, unless `session` is given: that one, or a new one of that name, takes them all.
     If anything fails, the study is unchanged.
     """
-    if session is None and len(study.entries(SessionEntry)) + len(recordings) > MAX_SESSIONS:
+    count = study.query("SELECT count(*) FROM entries WHERE kind = 'session' AND removed IS NULL")[0][0]
+    if session is None and count + len(recordings) > MAX_SESSIONS:
         raise GazekinError(f"A study holds at most {MAX_SESSIONS:,} sessions. Start another for the rest.")
-    staged: list[_Staged] = []
-    written: list[Path] = []
+    staged: dict[str, _Staged] = {}
+    written: list[str] = []
+    sessions = []
     try:
-        known = {device.fingerprint for device in study.entries(Device)}
         for number, recording in enumerate(recordings):
             stage = portion(progress, number / len(recordings), (number + 1) / len(recordings))
             stage(0, f"Storing {recording.name}")
-            if (fingerprint := _fingerprint(study, recording)) not in known:
-                known.add(fingerprint)
-                staged.append(_stage(study, recording, fingerprint, written, stage))
-        shown = {(trial.stimulus, trial.picture) for item in staged for trial in item.recording.trials}
-        stimuli = {key: _stimulus(study, *key, written) for key in sorted(shown, key=str)}
+            fingerprint = _fingerprint(study, recording)
+            if fingerprint not in staged and not study.find(Device, "fingerprint", fingerprint):
+                staged[fingerprint] = _stage(study, recording, fingerprint, written, stage)
+        shown = {
+            (trial.stimulus, trial.picture) for item in staged.values() for trial in item.recording.trials
+        }
+        pictures = {key: _copied(study, *key, written) for key in sorted(shown, key=str)}
         details = {"subject": subject, "scenario": scenario, "condition": condition}
-        with study.edit(
-            f"Import {staged[0].recording.name}" if len(staged) == 1 else "Import recordings"
-        ) as edit:
-            edit.put(*stimuli.values())
-            sessions = []
-            for item in staged:
-                home = _session_for(study, edit, item.recording, session, details)
-                _enter(edit, home, item, stimuli)
-                sessions.append(home)
+        names = [item.recording.name for item in staged.values()]
+        with study.edit(f"Import {names[0] if len(names) == 1 else 'recordings'}") as edit:
+            # Only now is the study ours alone: another program may have imported or erased meanwhile.
+            if not all((study.path / file).exists() for file in written):
+                raise Conflict("A subject was erased during this import, which undid it. Import again.")
+            stimuli = {key: _stimulus(study, picture) for key, picture in pictures.items()}
+            edit.put(*(each for each in stimuli.values() if study.stimuli.get(each.id) != each))
+            for fingerprint, item in staged.items():
+                if not study.find(Device, "fingerprint", fingerprint):
+                    sessions.append(_session_for(study, edit, item.recording, session, details))
+                    _enter(edit, sessions[-1], item, stimuli)
     except BaseException:
-        for path in written:
-            path.unlink(missing_ok=True)
+        _drop_unused(study, written)  # Ctrl-C may have come just after the commit
         raise
+    if len(sessions) < len(staged):
+        _drop_unused(study, written)
     return list(dict.fromkeys(sessions))
+
+
+def _drop_unused(study: Study, written: list[str]) -> None:
+    for file in set(written) - files.in_use(study) if written else ():
+        (study.path / file).unlink(missing_ok=True)
 
 
 def add_stimulus(study: Study, name: str, picture: Path) -> Stimulus:
     """Copy a picture into the study. Trials that only named it so far now show it."""
-    stimulus = _stimulus(study, name, picture, [])
+    copied = _copied(study, name, picture, [])
     with study.edit(f"Add the picture {name}") as edit:
+        stimulus = _stimulus(study, copied)
         edit.put(stimulus)
     return stimulus
 
@@ -131,7 +143,7 @@ def _fingerprint(study: Study, recording: Recording) -> str:
 
 
 def _stage(
-    study: Study, recording: Recording, fingerprint: str, written: list[Path], progress: Progress
+    study: Study, recording: Recording, fingerprint: str, written: list[str], progress: Progress
 ) -> _Staged:
     groups = {f"stream{number}": _arrays(stream) for number, stream in enumerate(recording.streams)}
     spans = [(stream.times[0], stream.times[-1]) for stream in recording.streams if len(stream)]
@@ -150,7 +162,7 @@ def _stage(
         problem = f"it lasts {(end - start) / 86_400:,.0f} days, and the limit is {MAX_RECORDING_S // 86_400}"
         raise ReadError(recording.source, problem, "Check the unit of its times, or split it.")
     file = files.write_arrays(study.path, groups) if groups else ""
-    written += [study.path / file] if file else []
+    written += [file] if file else []
     device = Device(
         name=recording.name,
         format=recording.format,
@@ -184,19 +196,25 @@ def _arrays(stream: Stream) -> dict[str, np.ndarray]:
     return arrays | ({"overview": stream.overview} if len(stream) >= _OVERVIEW_FROM else {})
 
 
-def _stimulus(study: Study, name: str, picture: Path | None, written: list[Path]) -> Stimulus:
-    """The study's stimulus of that name and picture, or a new one. A name alone matches any picture."""
-    namesakes = [stimulus for stimulus in study.entries(Stimulus) if stimulus.name == name]
+def _copied(study: Study, name: str, picture: Path | None, written: list[str]) -> Stimulus:
+    """A new stimulus, with its picture in the study."""
     if picture is None:
-        return namesakes[0] if namesakes else Stimulus(name=name)
+        return Stimulus(name=name)
     width, height = picture_size(picture)
     file = f"stimuli/{hashlib.sha256(picture.read_bytes()).hexdigest()[:32]}{picture.suffix.lower()}"
     if not (study.path / file).exists():
         with written_whole(study.path / file) as partial:
             shutil.copyfile(picture, partial)
-        written.append(study.path / file)
-    same = next((stimulus for stimulus in namesakes if stimulus.file in (file, "")), Stimulus(name=name))
-    return replace(same, file=file, width=width, height=height)
+        written.append(file)
+    return Stimulus(name=name, file=file, width=width, height=height)
+
+
+def _stimulus(study: Study, new: Stimulus) -> Stimulus:
+    """The study's stimulus of that name and picture, or else the new one. A name alone matches any picture."""
+    namesakes = [stimulus for stimulus in study.entries(Stimulus) if stimulus.name == new.name]
+    if not new.file:
+        return namesakes[0] if namesakes else new
+    return replace(new, id=next((each.id for each in namesakes if each.file in (new.file, "")), new.id))
 
 
 def _session_for(
@@ -205,8 +223,12 @@ def _session_for(
     if isinstance(wanted, Session):
         entry = wanted.entry
     else:
-        named = (entry for entry in study.entries(SessionEntry) if entry.name == wanted)
-        entry = next(named, None) or SessionEntry(name=study.free_name(wanted or recording.name))
+        named = study.find(SessionEntry, "name", wanted) if wanted else None
+        entry = (
+            Session(study, named).entry
+            if named
+            else SessionEntry(name=study.free_name(wanted or recording.name))
+        )
     filled = {key: given or getattr(entry, key) or getattr(recording, key) for key, given in details.items()}
     edit.put(replace(entry, **filled))
     return Session(study, entry.id)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,9 @@ CREATE INDEX IF NOT EXISTS by_session ON entries (session, kind);
 CREATE INDEX IF NOT EXISTS by_parent ON entries (parent, kind);
 CREATE INDEX IF NOT EXISTS by_added ON entries (added);
 CREATE INDEX IF NOT EXISTS by_removed ON entries (removed) WHERE removed IS NOT NULL;
+CREATE INDEX IF NOT EXISTS by_name ON entries (kind, json_extract(body, '$.name')) WHERE kind = 'session';
+CREATE INDEX IF NOT EXISTS by_fingerprint ON entries (kind, json_extract(body, '$.fingerprint'))
+    WHERE kind = 'device';
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -63,10 +66,8 @@ AT_REVISION = "+added <= :revision AND (removed IS NULL OR +removed > :revision)
 
 def create(path: Path) -> None:
     """Two programs may do this at once: the second changes nothing."""
-    with explained(path):
-        connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+    with explained(path), closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
         connection.executescript(_SCHEMA)
-        connection.close()
 
 
 def connect(path: Path) -> sqlite3.Connection:

@@ -48,6 +48,14 @@ class StudySettings(Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Erased(Entry):
+    """The ids of sessions that were erased, so that merging a copy does not bring them back."""
+
+    KIND = "erased"
+    sessions: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Subject(Entry):
     KIND = "subject"
     name: str

@@ -14,6 +14,7 @@ import numpy as np
 from gazekin.core.errors import ReadError
 from gazekin.core.paths import written_whole
 from gazekin.core.store.entries import MediaLink, new_id
+from gazekin.core.store.log import Log
 
 _MAP_ABOVE_BYTES = 8_000_000
 _CHECKSUM_ROWS = 65_536
@@ -51,6 +52,12 @@ def read_arrays(study: Path, name: str, group: str) -> dict[str, np.ndarray]:
         problem = "this file of the study is missing or damaged"
         raise ReadError(path, problem, "`gazekin check` says how to repair it.") from error
     return arrays
+
+
+def in_use(log: Log) -> set[str]:
+    """The files that any version of any entry names, whoever wrote it."""
+    sql = "SELECT DISTINCT json_extract(body, '$.file') FROM entries WHERE kind != 'annotation'"
+    return {name for (name,) in log.query(sql) if name}
 
 
 def checksum(array: Any) -> int:

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gazekin.core.errors import Conflict, GazekinError
-from gazekin.core.store.log import Edit, Log, Step
+from gazekin.core.store.entries import Erased, Stimulus, Trial
+from gazekin.core.store.log import Edit, Log, Step, needs_of
+
+_NOT_RESTORED = (
+    "result",
+    Erased.KIND,
+)  # a result says itself whether it is true, and a discarded one is gone
 
 
 @dataclass(frozen=True)
@@ -50,22 +56,26 @@ class History:
         """Reverse the last edit, and return it."""
         if event := self.next_undo():
             with self._log.edit(f"Undo: {event.title}", "undo", event.revision) as edit:
-                _replay(edit, [(new, old) for old, new in self._steps(event)], event)
+                _replay(self._log, edit, [(new, old) for old, new in self._steps(event)], event)
         return event
 
     def redo(self) -> Event | None:
         if event := self.next_redo():
             with self._log.edit(f"Redo: {event.title}", "redo", event.revision) as edit:
-                _replay(edit, self._steps(event), event)
+                _replay(self._log, edit, self._steps(event), event)
         return event
 
     def restore(self, revision: int) -> None:
         """Make the study as it was after a revision."""
+        self._log.refresh()
         if not 0 <= revision <= self._log.revision:
             raise GazekinError(f"There is no revision {revision}: the history ends at {self._log.revision}.")
-        self._log.refresh()
         with self._log.edit(f"Restore revision {revision}") as edit:
-            edit.apply([(new, old) for old, new in self._log.steps_between(revision, self._log.revision)])
+            edit.apply(
+                (new, old)
+                for old, new in self._log.steps_between(revision, self._log.revision)
+                if not any(row and row.kind in _NOT_RESTORED for row in (old, new))
+            )
 
     def _steps(self, event: Event) -> list[Step]:
         return self._log.steps_between(event.revision - 1, event.revision)
@@ -91,12 +101,20 @@ class History:
         self._read = coder, revision
 
 
-def _replay(edit: Edit, steps: list[Step], event: Event) -> None:
+def _replay(log: Log, edit: Edit, steps: list[Step], event: Event) -> None:
     """Apply steps, unless that would destroy what somebody did in the meantime."""
     removed = [old for old, new in steps if old and not new]
     touched = {row.id for step in steps for row in step if row}
     changed_since = any(edit.current((old or new).id) != old for old, new in steps)  # type: ignore[union-attr]
-    if changed_since or any(row.id not in touched for row in edit.family(removed)):
+    needed = {need for _, new in steps if new for need in needs_of(new)} - touched
+    dependants = edit.family(removed)
+    if pictures := {row.id for row in removed if row.kind == Stimulus.KIND}:
+        dependants += [row for row in log.rows(kind=Trial.KIND) if needs_of(row) & pictures]
+    if (
+        changed_since
+        or any(row.id not in touched for row in dependants)
+        or not all(map(edit.current, needed))
+    ):
         raise Conflict(
             f'"{event.title}" has been built on by somebody else since. The history can restore an earlier state.'
         )

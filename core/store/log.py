@@ -16,7 +16,7 @@ import msgspec
 from gazekin.core.errors import Conflict, GazekinError
 from gazekin.core.store import database
 from gazekin.core.store.database import AT_REVISION, ROW, Row
-from gazekin.core.store.entries import Entry, SessionEntry, new_id
+from gazekin.core.store.entries import Entry, SessionEntry, Trial, new_id
 from gazekin.core.store.memo import Memo, note_reads
 
 E = TypeVar("E", bound=Entry)
@@ -69,9 +69,9 @@ class Log:
 
     def rows(self, revision: int | None = None, **equal: str | None) -> list[Row]:
         """The entries that hold at a revision, with the given id, kind, session or parent, oldest first."""
-        return [Row(*row) for row in self._select(ROW, revision, equal)]
+        return [Row(*row) for row in self.select(ROW, revision, **equal)]
 
-    def _select(self, columns: str, revision: int | None, equal: dict[str, str | None]) -> list[Any]:
+    def select(self, columns: str, revision: int | None = None, **equal: str | None) -> list[Any]:
         wanted = {column: value for column, value in equal.items() if value is not None}
         conditions = [*(f"{column} = :{column}" for column in wanted), AT_REVISION]
         with self._lock:
@@ -81,7 +81,7 @@ class Log:
     def read(self, entry_type: type[E], session: str | None = None, parent: str | None = None) -> list[E]:
         """Entries of a type, read afresh, in no set order. For long lists that are not worth keeping."""
         note_reads([(entry_type.KIND, session, parent)])
-        found = self._select("body", None, {"kind": entry_type.KIND, "session": session, "parent": parent})
+        found = self.select("body", kind=entry_type.KIND, session=session, parent=parent)
         listed = "[" + ",".join([body for (body,) in found]) + "]"
         return msgspec.json.decode(listed, type=list[entry_type])  # type: ignore[valid-type]
 
@@ -92,12 +92,18 @@ class Log:
             with self._lock:
                 note_reads([(entry_type.KIND, session, parent)])
                 columns = "(SELECT min(rowid) FROM entries AS first WHERE first.id = entries.id), body"
-                found = self._select(
-                    columns, None, {"kind": entry_type.KIND, "session": session, "parent": parent}
-                )
+                found = self.select(columns, kind=entry_type.KIND, session=session, parent=parent)
             return [msgspec.json.decode(body, type=entry_type) for _, body in sorted(found)]
 
         return self.memo.get((entry_type.KIND, session, parent), in_order)
+
+    def find(self, entry_type: type[Entry], field: str, value: str) -> str | None:
+        """The id of an entry with that value. A session's name and a device's fingerprint have an index."""
+        note_reads([(entry_type.KIND, None, None)])
+        sql = f"SELECT id FROM entries WHERE kind = '{entry_type.KIND}' AND json_extract(body, '$.{field}') = :value"
+        with self._lock:
+            found = self.query(f"{sql} AND {AT_REVISION}", {"value": value, "revision": self.revision})
+        return found[0][0] if found else None
 
     def get(self, entry_type: type[E], entry_id: str) -> E | None:
         found = [row for row in self.rows(id=entry_id) if row.kind == entry_type.KIND]
@@ -188,7 +194,7 @@ class Log:
             return []
         if self.query("SELECT 1 FROM edits WHERE revision > ? AND action = 'erase'", (seen,)):
             self.memo.clear()  # what was erased left no steps to follow
-            return [(Row("", SessionEntry.KIND, "", "", ""), None)]
+            return [(Row("", SessionEntry.KIND, "", "", ""), None), *self.steps_between(seen, self.revision)]
         return self.steps_between(seen, self.revision)
 
     def _touch(self, steps: list[Step]) -> set[tuple[str, str, str]]:
@@ -244,11 +250,8 @@ class Edit:
 
     def move(self, entry_id: str, session: str) -> None:
         """Put an entry, with all that belongs to it, in another session."""
-        steps: list[Step] = []
-        for row in self.family(self._log.rows(id=entry_id)):
-            body = _encoder.encode({**msgspec.json.decode(row.body), "session": session}).decode()
-            steps.append((row, row._replace(session=session, body=body)))
-        self.apply(steps)
+        rows = self.family(self._log.rows(id=entry_id))
+        self.apply([(row, with_fields(row, session=session)) for row in rows])
 
     def current(self, entry_id: str) -> Row | None:
         return next(iter(self._log.rows(id=entry_id)), None)
@@ -284,3 +287,20 @@ class Edit:
 
 def row_of(entry: Entry) -> Row:
     return Row(entry.id, entry.KIND, entry.session, entry.parent, _encoder.encode(entry).decode())
+
+
+def fields_of(row: Row) -> dict[str, Any]:
+    return msgspec.json.decode(row.body)
+
+
+def with_fields(row: Row, **changed: Any) -> Row:
+    fields = fields_of(row) | changed
+    return Row(fields["id"], row.kind, fields["session"], fields["parent"], _encoder.encode(fields).decode())
+
+
+def needs_of(row: Row) -> set[str]:
+    """The ids of the entries that this one cannot be without."""
+    return {row.session, row.parent, fields_of(row)["stimulus"] if row.kind == Trial.KIND else ""} - {
+        "",
+        row.id,
+    }

@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from itertools import product
 from typing import Any, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 Scope = tuple[str, str | None, str | None]
@@ -17,6 +19,8 @@ Scope = tuple[str, str | None, str | None]
 
 _reads: ContextVar[set[Scope] | None] = ContextVar("reads", default=None)
 _KEPT = 400
+_KEPT_BYTES = 300_000_000
+_ALWAYS_KEPT = 40  # whatever their size, so that the session in use is not computed over and over
 
 
 @contextmanager
@@ -42,24 +46,30 @@ class Memo:
     def __init__(self) -> None:
         self.tick = 0
         self._touched: dict[Scope, int] = {}
-        self._values: OrderedDict[Hashable, tuple[int, set[Scope], Any]] = OrderedDict()
+        self._cleared = 0
+        self._values: OrderedDict[Hashable, tuple[int, set[Scope], Any, int]] = OrderedDict()
+        self._bytes = 0
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._lock:
             tick, kept = self.tick, self._values.get(key)
-            if kept and all(self._touched.get(scope, 0) <= kept[0] for scope in kept[1]):
+            if kept and not self.touched_since(kept[0], kept[1]):
                 self._values.move_to_end(key)
                 note_reads(kept[1])
                 return kept[2]
         with reading() as scopes:
             value = compute()
+        size = _bytes_of(value)
         with self._lock:
-            self._values[key] = tick, scopes, value
-            self._values.move_to_end(key)
-            if len(self._values) > _KEPT:
-                self._values.popitem(last=False)
+            self._bytes += size - (self._values.pop(key)[3] if key in self._values else 0)
+            self._values[key] = tick, scopes, value, size
+            while len(self._values) > (_ALWAYS_KEPT if self._bytes > _KEPT_BYTES else _KEPT):
+                self._bytes -= self._values.popitem(last=False)[1][3]
         return value
+
+    def touched_since(self, tick: int, scopes: Iterable[Scope]) -> bool:
+        return tick < self._cleared or any(self._touched.get(scope, 0) > tick for scope in scopes)
 
     def outdated(self, key: Hashable) -> tuple[int, Any] | None:
         """The value last kept under a key, with its tick, for a computation that can patch it."""
@@ -75,5 +85,14 @@ class Memo:
                     self._touched[kind, in_session, under] = self.tick
 
     def clear(self) -> None:
+        """Forget everything, with what other threads are still computing."""
         with self._lock:
+            self._cleared = self.tick = self.tick + 1
             self._values.clear()
+            self._bytes = 0
+
+
+def _bytes_of(value: object) -> int:
+    """Of an array, or of the arrays that an object holds."""
+    held = [value, *getattr(value, "__dict__", {}).values()]
+    return sum(item.nbytes for item in held if isinstance(item, np.ndarray))

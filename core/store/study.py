@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import getpass
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -92,9 +92,11 @@ class Study(Log):
 
     def session(self, name: str) -> Session:
         """A session by its name or id."""
-        for entry in self.entries(SessionEntry):
-            if name in (entry.name, entry.id):
-                return Session(self, entry.id)
+        self.keep_current()
+        if found := self.find(SessionEntry, "name", name) or (
+            name if self.entries(SessionEntry, name) else ""
+        ):
+            return Session(self, found)
         raise GazekinError(f'{self.name} has no session "{name}". `gazekin info` lists its sessions.')
 
     def remove(self, sessions: Iterable[Session]) -> None:
@@ -104,12 +106,7 @@ class Study(Log):
 
     def free_name(self, name: str) -> str:
         """`name`, numbered if a session has it already."""
-        taken = {entry.name for entry in self.entries(SessionEntry)}
-        return next(
-            free
-            for n in range(1, len(taken) + 2)
-            if (free := f"{name} ({n})" if n > 1 else name) not in taken
-        )
+        return numbered(name, lambda text: self.find(SessionEntry, "name", text) is not None)
 
     def move_device(self, device: Device, session: Session | None) -> Session:
         """Move a recording, with what was coded on it, to a session or to one of its own."""
@@ -137,7 +134,10 @@ class Study(Log):
             edit.put(StudySettings(screen=screen))
 
     def subject_fields(self, name: str) -> dict[str, str]:
-        return next((dict(subject.fields) for subject in self.entries(Subject) if subject.name == name), {})
+        def by_name() -> dict[str, dict[str, str]]:
+            return {subject.name: subject.fields for subject in reversed(self.entries(Subject))}
+
+        return dict(self.cached("subjects", by_name).get(name, {}))
 
     def set_subject_fields(self, name: str, fields: dict[str, str]) -> None:
         with self.edit("Edit a subject") as edit:
@@ -154,6 +154,18 @@ class Study(Log):
         if not stimulus.file:
             raise MissingData(f'The study has no picture for "{stimulus.name}". Import its image file.')
         return read_picture(self.path / stimulus.file)
+
+
+def numbered(name: str, is_taken: Callable[[str], bool]) -> str:
+    """By halving, since a thousand recordings may all be called "gaze"."""
+    if not is_taken(name):
+        return name
+    taken, free = 1, 2
+    while is_taken(f"{name} ({free})"):
+        taken, free = free, 2 * free
+    while (middle := (taken + free) // 2) > taken:
+        taken, free = (middle, free) if is_taken(f"{name} ({middle})") else (taken, middle)
+    return f"{name} ({free})"
 
 
 def is_study(path: Path) -> bool:

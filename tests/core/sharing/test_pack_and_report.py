@@ -81,7 +81,7 @@ def test_packed_results_stay_as_true_as_they_were_and_lose_their_folders(study, 
     made = events_of(telling)
     kept.keep(study, replace(made, items=[*made.items, Note("Read /home/Secret Lab/maps/a.png twice.")]))
     model = {"model": "/home/Secret Lab/model.npz"}
-    kept.keep(study, replace(made, analysis="apply-body-model", parameters=model, inputs=()))
+    kept.keep(study, replace(made, analysis="apply-body-model", parameters=model))
     pack_study(study, tmp_path / "pack")
     with closing(Study(tmp_path / "pack")) as copy:
         results = [kept.reopen(copy, entry) for entry in copy.entries(kept.KeptResult)]
