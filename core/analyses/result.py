@@ -11,6 +11,7 @@ import numpy as np
 from gazekin.core.analyses.plots import Link, Plot
 from gazekin.core.data.stream import Stream
 from gazekin.core.data.tier import Tier
+from gazekin.core.methods.saliency import resize_map
 
 if TYPE_CHECKING:
     import os
@@ -112,6 +113,12 @@ class Array:
 
     name: str
     values: np.ndarray
+    shape: tuple[int, ...] | None = None
+    """The rows and columns that a coarse map stands for. It is kept small, and enlarged when it is used."""
+
+    @property
+    def whole(self) -> np.ndarray:
+        return self.values if self.shape is None else resize_map(self.values, self.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +203,7 @@ class Result:
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
-        return {array.name: array.values for array in self.of_type(Array)}
+        return {array.name: array.whole for array in self.of_type(Array)}
 
     @property
     def notes(self) -> list[Note]:

@@ -12,6 +12,7 @@ import numpy as np
 from gazekin.core.errors import ReadError
 
 MAX_PIXELS = 80_000_000
+_NEARLY_WHITE = 240
 _ORIENTATION = 0x0112  # an EXIF tag; 5 to 8 swap width and height
 
 
@@ -22,7 +23,7 @@ def picture_size(path: Path) -> tuple[int, int]:
 
 
 def read_picture(path: Path) -> np.ndarray:
-    """Height × width × 3 RGB bytes."""
+    """Height × width × 3 RGB bytes. White marks on a transparent ground are put on black."""
     from PIL import Image, ImageOps
 
     with _opened(path) as image:
@@ -30,7 +31,10 @@ def read_picture(path: Path) -> np.ndarray:
         if upright.mode.startswith("I;16"):
             upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
         if upright.has_transparency_data:
-            upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
+            layer = upright.convert("RGBA")
+            upright = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer)
+            if np.asarray(upright).min() > _NEARLY_WHITE and layer.getchannel("A").getbbox():
+                upright = Image.alpha_composite(Image.new("RGBA", layer.size, "black"), layer)
         return np.asarray(upright.convert("RGB"))
 
 

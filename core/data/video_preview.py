@@ -45,7 +45,7 @@ def build_proxy(video: Video, path: Path, progress: Progress = silent) -> None:
         VideoWriter(path, (width, height), quality=30, preset="ultrafast", keyframe_every=8) as writer,
     ):
         for number in proxy_frames(video).tolist():
-            progress(number / len(video), f"Preparing {video.paths[0].name} for scrubbing")
+            progress(number / len(video), video.paths[0].name)
             with contextlib.suppress(FrameUnreadable):
                 picture = source.frame(number, (width, height))
             writer.write(picture)

@@ -62,7 +62,7 @@ def dtw(scanpath: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
 def multimatch(scanpath: np.ndarray, others: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     """MultiMatch similarities to each of `others`, a row each, in the order of `MULTIMATCH_DIMENSIONS`.
 
-    Here scanpaths have a third column, the duration. They need two fixations or more, and are not simplified.
+    Here scanpaths have a third column, the duration. They need two fixations or more.
     """
     diagonal = np.hypot(shape[0], shape[1])
     largest = np.array([2 * diagonal, np.pi, diagonal, diagonal, 1])
@@ -74,6 +74,25 @@ def multimatch(scanpath: np.ndarray, others: Sequence[np.ndarray], shape: tuple[
         differences[~on_path] = np.nan
         similarities.append(1 - np.nanmedian(differences, axis=0) / largest)
     return np.concatenate(similarities)
+
+
+def simplified(scanpath: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """MultiMatch's first step, with the thresholds of Dewhurst et al. (2012), on rows of x, y and duration.
+
+    A fixation under 0.3 s is dropped between two saccades that are both under a tenth of the picture's
+    diagonal, or within 45° of each other, until none such is left.
+    """
+    short = 0.1 * np.hypot(shape[0], shape[1])
+    while True:
+        saccades = np.diff(scanpath[:, 0] + 1j * scanpath[:, 1])
+        before, after = saccades[:-1], saccades[1:]
+        alike = (np.maximum(abs(before), abs(after)) < short) | (
+            abs(np.angle(after * before.conj())) < np.pi / 4
+        )
+        dropped = np.flatnonzero(alike & (scanpath[1:-1, 2] < 0.3))
+        if not len(dropped):
+            return scanpath
+        scanpath = np.delete(scanpath, dropped[0] + 1, axis=0)
 
 
 def _strings(cells: np.ndarray) -> list[str]:

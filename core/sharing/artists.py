@@ -33,7 +33,9 @@ class Raster(Artist):
 
     def draw(self, renderer: Any) -> None:
         box = Bbox.from_bounds(*self._extent).transformed(self.get_transform())
-        width, height = np.maximum(np.rint(abs(box.size) * renderer.get_image_magnification()), 1).astype(int)
+        width, height = np.maximum(np.rint(np.abs(box.size) * renderer.get_image_magnification()), 1).astype(
+            int
+        )
         prepared, clip = _prepared.setdefault(renderer, {}), self.get_clip_box()
         if hasattr(renderer, "writer") and (
             clip is None or clip.padded(0.1).count_contains(box.corners()) == 4

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,7 @@ from gazekin.core.sharing.marks import extent_of
 
 _MOST_TICKS = 40
 _PAD = 0.05
-_LINE = 0.14
+_LINE, _LETTER = 0.14, 0.065
 _WIDEST_PANEL = 5.6
 
 
@@ -146,9 +146,8 @@ class Page:
 
     def _on_axes(self, plot: plots.Plot, axes: Any, title: str) -> Panel:
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label, title=title)
-        crowded = max(map(len, plot.x_ticks), default=0) * len(plot.x_ticks) > (self._cell - 0.5) * 13
-        _name_ticks(axes.xaxis, plot.x_ticks, slanted=crowded)
-        _name_ticks(axes.yaxis, plot.y_ticks, slanted=False)
+        _name_ticks(axes.xaxis, plot.x_ticks, room=self._cell - 0.55)
+        _name_ticks(axes.yaxis, plot.y_ticks, room=math.inf)
         if _is_bare(plot):
             axes.set_axis_off()
         shape = axes.get_data_ratio() if plot.picture else None
@@ -216,8 +215,12 @@ def _set_limits(axes: Any, plot: plots.Plot, frame: Bbox | None) -> None:
         axes.yaxis.set_inverted(True)
 
 
-def _name_ticks(axis: Any, names: Any, slanted: bool) -> None:
-    if len(names):
-        every = math.ceil(len(names) / _MOST_TICKS)
-        turned = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        axis.set_ticks(range(0, len(names), every), list(names)[::every], **turned)
+def _name_ticks(axis: Any, names: Sequence[str], room: float) -> None:
+    """Names that do not fit side by side are slanted, or upright where even that would overlap."""
+    if not len(names):
+        return
+    places = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
+    each, longest = room / len(places), max(map(len, names))
+    turned = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if each > 0.2 else {"rotation": 90}
+    fits = longest == 1 or longest * _LETTER < each
+    axis.set_ticks(places, [names[place] for place in places], **({} if fits else turned))

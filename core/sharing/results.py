@@ -80,7 +80,7 @@ def _write(item: Item, path: Path, suffix: str, simulated: bool) -> None:
         return
     with written_whole(path) as partial, partial.open("wb") as file:
         if isinstance(item, Array):
-            np.save(file, item.values, allow_pickle=False)
+            np.save(file, item.whole, allow_pickle=False)
         elif isinstance(item, Figure):
             file.write(figure_bytes(item, suffix[1:]))
         elif isinstance(item, Attachment):

@@ -126,4 +126,6 @@ SCARF = Analysis(
     parameters=ScarfParameters,
     step=step,
     combine=combine,
+    methods="Labelled intervals, or visits to the regions of interest, were cut at the edges of the analysed "
+    "periods. A label's share was the time that it covered, counting overlaps once, over the analysed time.",
 )

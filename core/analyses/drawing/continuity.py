@@ -57,7 +57,7 @@ def continuity(cohort: Cohort, parameters: Continuity, progress: Progress) -> It
         yield findings.mean_finding("5", f"Saccade length ({symbol})", group, values_of(own), paper)
     for apart, groups in by_apart.items():
         paper = "p < 0.0005" if apart <= PAPER_APART else ""
-        yield from findings.between_groups("5", f"Distance {apart} apart", groups, paper)
+        yield from findings.between_groups("5", f"Distance {apart} apart ({symbol})", groups, paper)
     yield from findings.group_notes(by_apart[1])
     marks = [mark for group in by_apart[1] for mark in _curve(cohort, group, by_apart)]
     plot = Plot(marks, "Saccades apart", f"Distance between fixations ({symbol})", y_limits=(0, None))
@@ -148,5 +148,5 @@ MULTIPLES = analysis_of(
     "Scanpaths side by side",
     Multiples,
     "Every subject's scanpath on each picture. Click a fixation to replay the session from there.",
-    "",
+    "Each subject's fixations on a picture were drawn in their order, with areas that follow their durations.",
 )

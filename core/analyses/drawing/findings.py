@@ -87,8 +87,10 @@ def mean_finding(
 def rank_sum_finding(
     figure: str, measure: str, group: str, first: Sequence[Score], second: Sequence[Score], paper: str
 ) -> Finding:
+    """The two means stand beside p, which alone does not say which way they differ."""
     p = rank_sum(values_of(first), values_of(second))
-    ours = "too few subjects" if np.isnan(p) else "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
+    verdict = "too few subjects" if np.isnan(p) else "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
+    ours = f"{np.mean(values_of(first)):.2f} vs {np.mean(values_of(second)):.2f}, {verdict}"
     return Finding(figure, f"{measure}, rank-sum", group, ours, paper, p, min(len(first), len(second)))
 
 

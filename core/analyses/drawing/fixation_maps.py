@@ -13,11 +13,11 @@ from gazekin.core.analyses.drawing import findings
 from gazekin.core.analyses.drawing.charts import backdrop, bar_marks, heat_plot, stem
 from gazekin.core.analyses.drawing.findings import Finding, Score, analysis_of
 from gazekin.core.analyses.drawing.parameters import Baselines, Fixations, Pictures, SaliencyModel
-from gazekin.core.analyses.drawing.saliency_models import saliency_of
 from gazekin.core.analyses.drawing.simulation import BLANK
 from gazekin.core.analyses.drawing.viewings import Cohort, by_group, pooled
 from gazekin.core.analyses.plots import Level, Link, Plot
 from gazekin.core.analyses.result import Figure, Item, Note, Table
+from gazekin.core.analyses.saliency_models import saliency_of
 from gazekin.core.errors import MissingData
 from gazekin.core.methods import maps
 from gazekin.core.progress import Progress

@@ -12,10 +12,10 @@ from gazekin.core.analyses.declaration import parameter
 from gazekin.core.analyses.drawing.charts import backdrop, bar_marks, heat_plot, stem
 from gazekin.core.analyses.drawing.findings import Score, analysis_of
 from gazekin.core.analyses.drawing.parameters import Fixations, Pictures, SaliencyModel
-from gazekin.core.analyses.drawing.saliency_models import saliency_of
 from gazekin.core.analyses.drawing.viewings import Cohort, Viewing, by_group, pooled, usual_scale
 from gazekin.core.analyses.plots import Link, Plot
 from gazekin.core.analyses.result import Figure, Item, Note, Table
+from gazekin.core.analyses.saliency_models import saliency_of
 from gazekin.core.data.picture import MAX_PIXELS, read_picture
 from gazekin.core.errors import ReadError
 from gazekin.core.formats.pictures import PICTURE_SUFFIXES

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gazekin.core.analyses.declaration import parameter
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, MODELS
+from gazekin.core.analyses.saliency_models import DEFAULT_MODEL, MODELS
 from gazekin.core.methods.dbn.tracing import PAPER_STEP_DEG
 from gazekin.core.methods.dbn.training import PAPER_SEQUENCES
 

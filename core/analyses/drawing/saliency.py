@@ -12,20 +12,17 @@ from gazekin.core.analyses.declaration import Analysis, parameter
 from gazekin.core.analyses.drawing.charts import backdrop_of, heat_plot, picture_plot, stem
 from gazekin.core.analyses.drawing.findings import GROUP
 from gazekin.core.analyses.drawing.parameters import Pictures
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, MODELS, saliency_of
 from gazekin.core.analyses.drawing.simulation import BLANK
 from gazekin.core.analyses.drawing.viewings import selected_trials
 from gazekin.core.analyses.plots import Link, Map, Plot, Points
 from gazekin.core.analyses.result import Array, Figure, Item, Note, Table
+from gazekin.core.analyses.saliency_models import DEFAULT_MODEL, MODELS, saliency_of
 from gazekin.core.analyses.selection import Part
-from gazekin.core.errors import GazekinError, MissingData
+from gazekin.core.errors import MissingData
 from gazekin.core.methods.saliency import resize_map
 from gazekin.core.progress import Progress
 from gazekin.core.store.entries import Stimulus
 from gazekin.core.store.session import Session
-
-MOST_PIXELS = 1_000_000_000
-"""In all the maps of one result, which holds them in memory: 4 GB."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,6 @@ class Source:
 
     session: Session
     time: float
-    pixels: int
     stimulus: Stimulus | None = None
     video: str = ""
     frame: int = 0
@@ -68,15 +64,14 @@ def sources_of(part: Part, parameters: Parameters, progress: Progress) -> list[S
     session, sources = part.session, []
     for trial in selected_trials(part):
         if (stimulus := session.study.stimuli[trial.stimulus]).file:
-            sources.append(Source(session, trial.start, stimulus.width * stimulus.height, stimulus))
+            sources.append(Source(session, trial.start, stimulus))
     for name, video in session.videos.items():
         selected = np.flatnonzero(part.intervals.contains(video.times))
         count = min(parameters.frames, len(selected))
         for frame in selected[
             ((np.arange(count) + 0.5) * len(selected) / max(count, 1)).astype(int)
         ].tolist():
-            pixels = video.size[0] * video.size[1]
-            sources.append(Source(session, float(video.times[frame]), pixels, video=name, frame=frame))
+            sources.append(Source(session, float(video.times[frame]), video=name, frame=frame))
     if not sources:
         raise MissingData("It has no picture and no video frame in the selected time.")
     return sources
@@ -88,10 +83,6 @@ def _combine(
     distinct: dict[object, Source] = {}
     for source in (source for _, sources in done for source in sources):
         distinct.setdefault(source.stimulus or source, source)
-    if sum(source.pixels for source in distinct.values()) > MOST_PIXELS:
-        raise GazekinError(
-            f"{len(distinct)} maps would take over 4 GB. Select fewer sessions or video frames."
-        )
     rows, uses = [], Counter[str]()
     for number, source in enumerate(distinct.values()):
         progress(number / len(distinct), source.name)
@@ -100,7 +91,7 @@ def _combine(
         picture, previous = source.read()
         saliency = saliency_of(parameters.model, picture, previous)
         full = resize_map(saliency.map, picture.shape)
-        yield Array(name, full)
+        yield Array(name, saliency.map, full.shape)
         row = {"session": source.session.name, "time_s": source.time, "picture": name}
         if not np.ptp(full):
             yield Note(f"{name}: {BLANK}", warning=True)
@@ -129,7 +120,7 @@ def _feature_figure(
         "Brighter is more salient, and each map is stretched to its own range. The cross marks the peak."
     )
     return Figure(
-        f"saliency {name}", plots, f"Saliency of {name}", caption, columns=3 if len(plots) == 9 else 4
+        f"saliency {name}", plots, f"Saliency of {name}", caption, columns=3 if len(plots) in (6, 9) else 4
     )
 
 

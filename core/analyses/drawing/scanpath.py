@@ -13,7 +13,7 @@ from gazekin.core.analyses.drawing.charts import backdrop_of, picture_plot, stem
 from gazekin.core.analyses.drawing.findings import GROUP, reported
 from gazekin.core.analyses.drawing.network import evolution_figure, tables_figure
 from gazekin.core.analyses.drawing.parameters import Fixations, Pictures, Simulation
-from gazekin.core.analyses.drawing.simulation import network_of, trace_picture, winners
+from gazekin.core.analyses.drawing.simulation import MOST_ON_SCENES, network_of, trace_picture, winners
 from gazekin.core.analyses.drawing.viewings import selected_trials, usual_scale, viewings_of
 from gazekin.core.analyses.plots import Plot, Scanpath
 from gazekin.core.analyses.result import Figure, Item, Note, Table
@@ -139,7 +139,7 @@ def _paths(
     if parameters.model == "wta":
         path = winners(picture, max(showing.length for showing in showings), parameters, scale)
         return [path[: showing.length] for showing in showings], []
-    tracing = trace_picture(picture, parameters, scale, most_on_scenes=parameters.length or MOST_FIXATIONS)
+    tracing = trace_picture(picture, parameters, scale, most_on_scenes=parameters.length or MOST_ON_SCENES)
     about: list[Item] = [Note(tracing.remark, warning=True)] if tracing.remark else []
     about += [evolution_figure(tracing, stem(showings[0].stimulus))] if shown else []
     return [tracing.fixations[: parameters.length]] * len(showings), about

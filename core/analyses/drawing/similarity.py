@@ -43,6 +43,9 @@ class Matrix(StringGrid, Fixations):
     measure: str = parameter(
         "string", "Measure drawn", choices=tuple(MEASURES), help="The table has them all."
     )
+    simplify: bool = parameter(
+        False, "Simplify for MultiMatch", help="Join short saccades, and those that go on in one direction."
+    )
 
 
 def against_models(cohort: Cohort, parameters: AgainstModels, progress: Progress) -> Iterator[Item | Finding]:
@@ -124,6 +127,7 @@ def _model_summary(similarities: dict[Viewing, dict[str, float]]) -> Iterator[It
         for model in MODELS
     }
     plots = []
+    highest = max(max(values_of(own)) for groups in scores.values() for own in groups.values())
     for group in scores["dbn"]:
         own = {model: scores[model][group] for model in MODELS}
         for model, name in MODELS.items():
@@ -135,7 +139,7 @@ def _model_summary(similarities: dict[Viewing, dict[str, float]]) -> Iterator[It
         for other in ("saliency", "random"):
             paper = findings.paper_value(group, "p < 0.0001", "p > 0.1")
             yield findings.rank_sum_finding("11", f"DBN vs {other}", group, own["dbn"], own[other], paper)
-        plots.append(_subject_bars(group, own, max(max(each.values()) for each in similarities.values())))
+        plots.append(_subject_bars(group, own, highest))
     yield from findings.group_notes(scores["dbn"], compared=False)
     caption = "Bars are subjects, averaged over pictures. Diamonds are the mean ± SD over subjects."
     title = "Fig. 11: similarity to the models' scanpaths"
@@ -164,7 +168,7 @@ def _subject_bars(group: str, scores: dict[str, list[Score]], highest: float) ->
             Points([len(own) + offset], [summary.mean], low, high, shape="diamond", colour=colour, opacity=1)
         )
     return Plot(
-        marks, "Subject", "String similarity", group, [*subjects, "mean"], y_limits=(0, 1.05 * highest or 1)
+        marks, "Subject", "String similarity", group, [*subjects, "mean"], y_limits=(0, 1.2 * highest or 1)
     )
 
 
@@ -174,6 +178,10 @@ def similarity_matrix(cohort: Cohort, parameters: Matrix, progress: Progress) ->
         usable = [viewing for viewing in viewings if len(viewing.xy) > 1]
         strings = [scanpaths.cell_string(each.xy, each.shape, parameters.string_grid) for each in usable]
         paths = [np.column_stack([each.xy, each.durations]) for each in usable]
+        simple = [
+            scanpaths.simplified(path, each.shape) if parameters.simplify else path
+            for path, each in zip(paths, usable, strict=True)
+        ]
         for first, viewing in enumerate(usable[:-1]):
             progress((number + first / len(usable)) / len(cohort.by_stimulus), viewing.stimulus.name)
             rest = slice(first + 1, None)
@@ -181,7 +189,7 @@ def similarity_matrix(cohort: Cohort, parameters: Matrix, progress: Progress) ->
                 scanpaths.string_similarity([strings[first]], strings[rest])[0],
                 scanpaths.dtw(paths[first], paths[rest]),
             ]
-            values += list(scanpaths.multimatch(paths[first], paths[rest], viewing.shape).T)
+            values += list(scanpaths.multimatch(simple[first], simple[rest], viewing.shape).T)
             others: dict[str, Any] = {
                 f"other_{key}": np.array([getattr(other, key) for other in usable[rest]], object)
                 for key in ("session", "subject", "group")
@@ -192,7 +200,7 @@ def similarity_matrix(cohort: Cohort, parameters: Matrix, progress: Progress) ->
     definitions = {
         "string": "1 - Levenshtein distance / longer length, between strings of visited cells.",
         "dtw_px": "The least sum of distances between aligned fixations. Lower is more alike.",
-        "multimatch_shape": "This and the other MultiMatch dimensions are 1 for equal scanpaths, unsimplified.",
+        "multimatch_shape": "This and the other MultiMatch dimensions are 1 for equal scanpaths.",
     }
     table = Table.of_blocks("similarity", blocks, "Each pair of scanpaths", definitions=definitions)
     yield _matrix_figure(cohort, table, parameters.measure)
@@ -239,5 +247,5 @@ MATRIX = analysis_of(
     Matrix,
     "Who looks like whom: string similarity, dynamic time warping and MultiMatch for each pair of subjects.",
     "Scanpaths were compared in pairs by string similarity ({string_rows} × {string_columns} cells), dynamic "
-    "time warping and MultiMatch without simplification.",
+    "time warping and MultiMatch (simplified: {simplify}).",
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazekin.core.analyses.drawing.parameters import Simulation
-from gazekin.core.analyses.drawing.saliency_models import saliency_of
+from gazekin.core.analyses.saliency_models import saliency_of
 from gazekin.core.errors import MissingData
 from gazekin.core.methods.dbn.lines import Lines, find_lines, model_px_per_deg
 from gazekin.core.methods.dbn.model import Dbn
@@ -18,6 +18,8 @@ from gazekin.core.methods.saliency import resize_map, winner_take_all
 BLANK = "The picture is blank: nothing in it stands out."
 NO_LINES = "No lines were found in the picture. The DBN needs a line drawing: ink on plain paper."
 WINNER_FIELD_PX = 400
+MOST_ON_SCENES = 150
+"""Enough for a badly photographed drawing. A natural scene has hundreds of ridges, and no end to reach."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Tracing:
     def remark(self) -> str:
         """What a reader should know of this run, if anything."""
         if not self.lines.plain_paper:
-            return "A picture does not look like a line drawing, so the DBN followed its dark ridges."
+            return "A picture is no line drawing, so the DBN followed its dark ridges, and may have been cut short."
         if len(self.fixations) == MOST_FIXATIONS:
             return f"The DBN was stopped at {MOST_FIXATIONS} fixations, before it had drawn everything."
         return ""
@@ -48,12 +50,9 @@ def trace_picture(
     settings: Simulation,
     px_per_deg: float | None = None,
     start: np.ndarray | None = None,
-    most_on_scenes: int = MOST_FIXATIONS,
+    most_on_scenes: int = MOST_ON_SCENES,
 ) -> Tracing:
-    """`px_per_deg` is the scale at which subjects saw the picture, where that is known.
-
-    A natural scene has hundreds of ridges and no end to reach, so `most_on_scenes` can cut its run short.
-    """
+    """`px_per_deg` is the scale at which subjects saw the picture, where that is known."""
     lines = find_lines(picture, settings.px_per_deg or px_per_deg)
     if not len(lines.points):
         raise MissingData(NO_LINES)
