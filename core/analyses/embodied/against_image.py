@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazekin.core.analyses.declaration import Analysis, parameter
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, MODELS, saliency_of
 from gazekin.core.analyses.embodied import pooled
 from gazekin.core.analyses.embodied.inputs import chosen, prepared
 from gazekin.core.analyses.embodied.parameters import METHODS, FitParameters
@@ -17,12 +16,13 @@ from gazekin.core.analyses.embodied.showing import predicted_track
 from gazekin.core.analyses.embodied.summaries import by_subject, known_mean, over_subjects
 from gazekin.core.analyses.plots import Bars, Level, Mark, Plot, Points
 from gazekin.core.analyses.result import Figure, Item, Note, Table
+from gazekin.core.analyses.saliency_models import DEFAULT_MODEL, MODELS, saliency_of
 from gazekin.core.analyses.selection import Part
 from gazekin.core.errors import GazekinError, MissingData
 from gazekin.core.methods.maps import auc_judd, centre_map, inside, nss
 from gazekin.core.methods.regression.folds import Fold
 from gazekin.core.methods.regression.frames import Frames
-from gazekin.core.methods.regression.linear import cross_validate
+from gazekin.core.methods.regression.linear import held_out_exo
 from gazekin.core.methods.regression.scores import gaussian_map
 from gazekin.core.methods.saliency import resize_map
 from gazekin.core.progress import Progress, portion
@@ -139,10 +139,7 @@ def _held_out(
         return
     for part in parts:
         frames, folds = prepared(part, parameters)
-        found = cross_validate(
-            chosen(frames, parameters), folds, parameters.settings(), ["exo"], forecasts=False
-        )
-        yield frames, folds, found.predicted["exo"]
+        yield frames, folds, held_out_exo(chosen(frames, parameters), folds, parameters.settings())
 
 
 def report(compared: list[tuple[Part, Compared]]) -> Iterator[Item]:
@@ -190,5 +187,6 @@ SALIENCY_COMPARISON = Analysis(
     step=step,
     combine=combine,
     needs=("gaze", "body"),
-    methods=METHODS,
+    methods=f"{METHODS} At up to {{fixations}} fixations a session, a Gaussian at the held-out prediction of the "
+    "{body_model} model, {image_model} saliency and two centre biases were scored by NSS and AUC.",
 )

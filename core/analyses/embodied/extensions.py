@@ -11,7 +11,7 @@ import numpy as np
 from gazekin.core.analyses.declaration import Analysis
 from gazekin.core.analyses.embodied import pooled
 from gazekin.core.analyses.embodied.inputs import chosen, prepared
-from gazekin.core.analyses.embodied.parameters import METHODS, FitParameters
+from gazekin.core.analyses.embodied.parameters import EXTENDED, LAGS, METHODS, FitParameters
 from gazekin.core.analyses.embodied.showing import mode_track, view_items, view_of
 from gazekin.core.analyses.embodied.summaries import (
     AAE,
@@ -189,10 +189,16 @@ def _latencies(done: Done) -> Iterator[Item]:
     joints = list(dict.fromkeys(table.columns["joint"]))
     places = [joints.index(joint) for joint in table.columns["joint"]]
     dots = Points(
-        places, table["latency_ms"], opacity=0.6, links=[table.link(row) for row in range(len(table))]
+        places,
+        table["latency_ms"],
+        opacity=0.4,
+        label="Session",
+        links=[table.link(row) for row in range(len(table))],
     )
-    plot = Plot([Level(0, colour="grey"), dots], "", "Latency (ms)", x_ticks=joints)
-    yield Figure("latencies", [plot], "Latency of each joint", f"{caption} A dot is a session.")
+    medians = [np.median(table["latency_ms"][table["joint"] == joint]) for joint in joints]
+    middle = Points(range(len(joints)), medians, size=6, shape="diamond", label="Median", colour="black")
+    plot = Plot([Level(0, colour="grey"), dots, middle], "", "Joint ahead of the eyes (ms)", x_ticks=joints)
+    yield Figure("latencies", [plot], "Latency of each joint", caption)
     yield table
 
 
@@ -239,5 +245,6 @@ EXTENSIONS = Analysis(
     step=step,
     combine=combine,
     needs=("gaze", "body"),
-    methods=METHODS,
+    methods=f"{METHODS} {LAGS} Exo was given, in turn, several time scales, a latency for each joint, and switching "
+    f"modes. {EXTENDED}, fitted to the training blocks of all sessions.",
 )

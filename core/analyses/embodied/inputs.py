@@ -17,7 +17,7 @@ from gazekin.core.methods.regression.bodies import Body, skeleton_body, table_bo
 from gazekin.core.methods.regression.channels import Channel, by_joint, joint_set, named_joints, words
 from gazekin.core.methods.regression.folds import Fold, blocked_folds
 from gazekin.core.methods.regression.frames import Frames
-from gazekin.core.methods.regression.resample import frame_values
+from gazekin.core.methods.regression.resample import frame_targets
 from gazekin.core.store.session import Session
 
 MOST_FRAMES = 1_000_000
@@ -154,7 +154,7 @@ def _gaze_on_grid(session: Session, gaze: Stream, grid: np.ndarray, rate_hz: flo
         if name.startswith(BLINKS):
             degrees[session.tiers[name].intervals().contains(gaze.times)] = np.nan
     degrees[~np.isfinite(degrees).all(axis=1)] = np.nan
-    return frame_values(gaze.times, degrees, grid, rate_hz)
+    return frame_targets(gaze.times, degrees, grid, rate_hz)
 
 
 def _check_gaze(frames: Frames) -> None:

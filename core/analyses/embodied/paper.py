@@ -11,7 +11,7 @@ import numpy as np
 from gazekin.core.analyses.declaration import Analysis, parameter
 from gazekin.core.analyses.embodied import against_image, extensions, regression, sweeps, transfer
 from gazekin.core.analyses.embodied.inputs import chosen, prepared
-from gazekin.core.analyses.embodied.parameters import METHODS, PRESETS, FitParameters
+from gazekin.core.analyses.embodied.parameters import LAGS, METHODS, PRESETS, FitParameters
 from gazekin.core.analyses.embodied.showing import mode_track
 from gazekin.core.analyses.embodied.summaries import (
     AAE,
@@ -159,7 +159,7 @@ def _model_findings(scores: regression.Done, rate_hz: float) -> Iterator[Finding
     means = {model: summary(known, model)[0] for model in keys_of(known)}
     exo, bias = means["exo"][0], means["central-bias"][0]
     yield "Exo's mean error on one axis", "4 to 4.5°", f"{exo[:BOTH, AAE].mean():.1f}°"
-    yield "Exo's R² (squared correlation)", ".35 to .425", f"{exo[BOTH, PEARSON]:.3f}"
+    yield "Exo's R² (squared correlation)", "0.35 to 0.425", f"{exo[BOTH, PEARSON]:.3f}"
     yield "Exo's ordinary R²", "not given", f"{exo[BOTH, R2]:.3f}"
     if "extended" in means:
         yield "The extended model's ordinary R²", "not built", f"{means['extended'][0, BOTH, R2]:.3f}"
@@ -185,7 +185,7 @@ def _model_findings(scores: regression.Done, rate_hz: float) -> Iterator[Finding
             )
     curves, _ = over_subjects((part, each.autocorrelation) for part, each in scores)
     for column, (axis, r2, rmse, width) in enumerate(
-        (("horizontal", ".35", "8°", 600), ("vertical", ".22", "10.1°", 780))
+        (("horizontal", "0.35", "8°", 600), ("vertical", "0.22", "10.1°", 780))
     ):
         last = means["autoexo"][-1, column]
         if np.isfinite(last[RMSE]):
@@ -237,5 +237,6 @@ EMBODIED_SALIENCY = Analysis(
     combine=combine,
     needs=("gaze", "body"),
     presets=PRESETS,
-    methods=METHODS,
+    methods=f"{METHODS} {LAGS} They were rolled ahead for up to 10 s from every test frame, and fitted again "
+    "for each joint set and for 1 to 15 lags.",
 )

@@ -12,9 +12,13 @@ from gazekin.core.methods.regression.linear import Settings
 PRESETS = {"paper": {"fit": "moore-penrose"}}
 
 METHODS = (
-    "Gaze and body were resampled to {rate} Hz. Models had {gaze_lags} gaze lags and {body_lags} body lags, were "
-    "fitted by {fit} regression, and were scored on {folds} contiguous test blocks, each flanked by {gap} s that "
-    "neither trained nor tested (Abbott, Harston and Faisal, Linear Embodied Saliency)."
+    "Eye-in-head gaze, moved {gaze_delay} ms earlier, and the body were resampled to {rate} Hz. Linear models of "
+    "gaze (Abbott, Harston and Faisal, Linear Embodied Saliency) were fitted by {fit} regression, and scored on "
+    "{folds} contiguous test blocks, each flanked by {gap} s that neither trained nor tested."
+)
+LAGS = "They had {gaze_lags} lags of gaze and {body_lags} of the body."
+EXTENDED = (
+    "The extended model was the mean of three dense networks that read the body's past on several time scales"
 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +11,14 @@ from gazekin.core.analyses.embodied.inputs import chosen, prepared
 from gazekin.core.analyses.embodied.parameters import FitParameters
 from gazekin.core.analyses.selection import Part
 from gazekin.core.methods.regression import extended
+from gazekin.core.methods.regression.design import Design
+from gazekin.core.methods.regression.extensions import exo_block
 from gazekin.core.methods.regression.features import Feature, describe
 from gazekin.core.methods.regression.folds import Fold
 from gazekin.core.methods.regression.frames import Frames
+from gazekin.core.methods.regression.linear import held_out_exo
 from gazekin.core.methods.regression.network import train_network
+from gazekin.core.methods.regression.solve import trainers
 from gazekin.core.progress import Progress, portion
 
 
@@ -32,13 +37,14 @@ def held_out(
     learners: Sequence[extended.Learner] = (train_network,),
 ) -> Iterator[tuple[Frames, list[Fold], list[np.ndarray]]]:
     """For each session in turn: its frames, its folds, and each learner's held-out gaze and SD (frames × 4)."""
-    samples = []
+    samples, settings = [], replace(parameters.settings(), ridge=True)
     for number, part in enumerate(parts):
         progress(0.1 * number / len(parts), f"Reading {part.session.name}")
         frames, folds = prepared(part, parameters)
-        samples.append(
-            extended.sample(frames, describe(chosen(frames, parameters, derived=True)), folds, len(parts))
-        )
+        description = describe(chosen(frames, parameters, derived=True))
+        design = Design(frames.gaze, [exo_block(chosen(frames, parameters), settings)])
+        exo_trainers = trainers(design, folds, frames.rate_hz)
+        samples.append(extended.sample(frames, description, folds, len(parts), exo_trainers))
     models: list[list[list[extended.Adapted]]] = [[[] for _ in learners] for _ in parts]
     jobs = [(pool, fold) for pool in pools(samples, parts) for fold in range(parameters.folds)]
     for number, (pool, fold) in enumerate(jobs):
@@ -52,4 +58,5 @@ def held_out(
         progress(0.9 + 0.1 * number / len(parts), f"Predicting {part.session.name}")
         frames, folds = prepared(part, parameters)
         description = describe(chosen(frames, parameters, derived=True))
-        yield frames, folds, [extended.predict_held_out(description, folds, each) for each in own]
+        exo = held_out_exo(chosen(frames, parameters), folds, settings)[:, :2]
+        yield frames, folds, [extended.predict_held_out(description, folds, each, exo) for each in own]

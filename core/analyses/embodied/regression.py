@@ -10,7 +10,7 @@ import numpy as np
 from gazekin.core.analyses.declaration import Analysis, parameter
 from gazekin.core.analyses.embodied import pooled, regression_figures
 from gazekin.core.analyses.embodied.inputs import chosen, prepared
-from gazekin.core.analyses.embodied.parameters import METHODS, PRESETS, FitParameters
+from gazekin.core.analyses.embodied.parameters import LAGS, METHODS, PRESETS, FitParameters
 from gazekin.core.analyses.embodied.showing import View, skeleton_names, view_items, view_of
 from gazekin.core.analyses.embodied.summaries import (
     AAE,
@@ -258,5 +258,6 @@ REGRESSION = Analysis(
     combine=combine,
     needs=("gaze", "body"),
     presets=PRESETS,
-    methods=METHODS,
+    methods=f"{METHODS} {LAGS} The models ({{models}}) were rolled ahead for up to {{horizon}} s from every "
+    "test frame.",
 )

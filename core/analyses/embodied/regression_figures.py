@@ -68,7 +68,8 @@ def by_group(averaged: Scored, horizon_s: float) -> Figure:
     series = {group: (members, models) for group, members in groups_of(averaged).items()}
     ticks = [MODEL_LABELS[model] for model in models]
     plots = [
-        Plot(mean_points(series, each), "", MEASURE_LABELS[each], x_ticks=ticks) for each in (AAE, PEARSON)
+        Plot(mean_points(series, each), "", MEASURE_LABELS[each], x_ticks=ticks, y_limits=(0, None))
+        for each in (AAE, PEARSON)
     ]
     caption = f"Averaged over a rollahead of {horizon_s:.3g} s with the body known (the paper's Fig. 7A-C)."
     return Figure("models_by_group", plots, "Models and baselines", caption)

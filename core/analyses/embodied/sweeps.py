@@ -58,6 +58,7 @@ def joint_step(part: Part, parameters: FitParameters, progress: Progress) -> Swe
 
 def joint_report(done: Scored, parameters: FitParameters, progress: Progress) -> Iterator[Item]:
     sets = [name for name in (*JOINT_SETS, "picked") if (name, "both") in keys_of(done)]
+    ticks = [name.replace("-with-", "-").replace("-", " + ").capitalize() for name in sets]
     plots = []
     for group, members in groups_of(done).items():
         series = {
@@ -68,9 +69,8 @@ def joint_report(done: Scored, parameters: FitParameters, progress: Progress) ->
             for name, colour in zip(CHANCE, ("black", "grey"), strict=True):
                 level = summary(members, (name, ""))[0][BOTH, measure]
                 marks.append(Level(level, label=MODEL_LABELS[name], colour=colour))
-            plots.append(
-                Plot(marks, "", MEASURE_LABELS[measure], "" if group == "all" else group, x_ticks=sets)
-            )
+            title = "" if group == "all" else group
+            plots.append(Plot(marks, "", MEASURE_LABELS[measure], title, ticks, y_limits=(0, None)))
     caption = "Exo from each set of joints (the paper's Fig. 7E-F). Mean and standard error over subjects."
     yield Figure("joint_sets", plots, "Joint sets", caption, columns=2)
     blocks = [
@@ -158,7 +158,8 @@ JOINT_SWEEP = Analysis(
     combine=joint_report,
     needs=("gaze", "body"),
     presets=PRESETS,
-    methods=METHODS,
+    methods=f"{METHODS} They had {{body_lags}} lags of each joint set's angles, velocities or both. Sets were "
+    "compared by paired t-tests on subjects' means.",
 )
 
 LAG_SWEEP = Analysis(
@@ -171,5 +172,5 @@ LAG_SWEEP = Analysis(
     combine=lag_report,
     needs=("gaze", "body"),
     presets=PRESETS,
-    methods=METHODS,
+    methods=f"{METHODS} They had 1 to 15 lags, or log-spaced lags, and were scored on the same frames.",
 )

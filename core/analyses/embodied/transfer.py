@@ -10,7 +10,7 @@ import numpy as np
 
 from gazekin.core.analyses.declaration import Analysis, parameter
 from gazekin.core.analyses.embodied.inputs import chosen, whole_body
-from gazekin.core.analyses.embodied.parameters import BodyParameters
+from gazekin.core.analyses.embodied.parameters import EXTENDED, BodyParameters
 from gazekin.core.analyses.embodied.pooled import pools
 from gazekin.core.analyses.embodied.showing import predicted_track, view_items, view_of
 from gazekin.core.analyses.embodied.summaries import (
@@ -241,7 +241,7 @@ LEAVE_ONE_SUBJECT_OUT = Analysis(
     step=check_step,
     combine=leave_one_subject_out,
     needs=("gaze", "body"),
-    methods="At {rate} Hz, each subject's gaze was predicted by a model fitted to all other subjects.",
+    methods=f"{EXTENDED}. At {{rate}} Hz, each subject's gaze was predicted by one fitted to all other subjects.",
 )
 
 SAVE_MODEL = Analysis(
@@ -253,6 +253,7 @@ SAVE_MODEL = Analysis(
     step=check_step,
     combine=fit_and_save,
     needs=("gaze", "body"),
+    methods=f"{EXTENDED}. It was fitted at {{rate}} Hz to all the selected time.",
 )
 
 APPLY_MODEL = Analysis(
@@ -264,4 +265,5 @@ APPLY_MODEL = Analysis(
     step=apply_step,
     combine=apply_report,
     needs=("body",),
+    methods="Gaze was not measured, but predicted from the body's past by a model fitted beforehand.",
 )

@@ -34,7 +34,9 @@ _AXES = re.compile(
     r"|flex(ion)?|ext(ension)?|abd(uction)?|add(uction)?|twist|bend(ing)?"
 )
 _FILLERS = re.compile(r"deg(rees)?|rad(ians)?|[cm]?m|angles?|rot(ation)?|pos(ition)?|quat(ernion)?|euler")
-_GAZE = re.compile(r"gaze|\b[lr]?eyes?\b|eye(lid|ball)|pupil|blink|fixat|saccad|vergence|confidence|\bpor\b")
+_GAZE = re.compile(
+    r"gaze|eye|pupil|iris|cornea|blink|fixat|saccad|vergence|confidence|\blook|\b(hit|focus|por|pog|eog|ipd)\b"
+)
 
 
 @dataclass(frozen=True)

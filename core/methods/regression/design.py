@@ -112,11 +112,12 @@ class Moments:
     high: np.ndarray
 
 
-def moments(design: Design, sets: Sequence[Sequence[Span]]) -> list[Moments]:
+def moments(design: Design, sets: Sequence[Sequence[Span]], *, rough: bool = False) -> list[Moments]:
     """The moments of each set of frames, from one running Gram matrix.
 
     A set's matrix is the running one at the end of each of its spans less that at the start, which takes out
-    the test block, both gaps and every row with a lag in them.
+    the test block, both gaps and every row with a lag in them. `rough` multiplies in single precision, which
+    takes half the time and is good for penalties from 1e-4 up.
     """
     spans = [design.inside(each) for each in sets]
     width = design.width + design.targets.shape[1]
@@ -136,6 +137,7 @@ def moments(design: Design, sets: Sequence[Sequence[Span]]) -> list[Moments]:
             chunk -= shift
             counts[members] += len(chunk)
             sums[members] += chunk.sum(axis=0)
+            chunk = chunk.astype(np.float32) if rough else chunk
             running += chunk.T @ chunk
         for gram, each in zip(grams, spans, strict=True):
             if any(stop == last for _, last in each):
@@ -143,7 +145,8 @@ def moments(design: Design, sets: Sequence[Sequence[Span]]) -> list[Moments]:
             if any(stop == first for first, _ in each):
                 gram -= running
     totals = zip(counts, sums, grams, lows, highs, strict=True)
-    return [_standardised(*each, shift=shift, rounding=1e-11 * running.diagonal()) for each in totals]
+    rounding = (1e-5 if rough else 1e-11) * running.diagonal()
+    return [_standardised(*each, shift=shift, rounding=rounding) for each in totals]
 
 
 def _with_targets(design: Design, rows: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The extended model: networks that learn from all sessions' training frames and from their mirror images.
 
 One network is trained for each inner fold. What they predict for the frames they did not see sets how far their
-mean is trusted, each session's own linear correction, and the uncertainty.
+mean is trusted, each session's own linear correction, the share of its own Exo, and the uncertainty.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,12 +15,14 @@ from gazekin.core.methods.regression import network
 from gazekin.core.methods.regression.features import Description, Feature, mirror
 from gazekin.core.methods.regression.folds import INNER_FOLDS, Fold, inner_folds
 from gazekin.core.methods.regression.frames import Frames
+from gazekin.core.methods.regression.solve import Trainer
 from gazekin.core.progress import Progress, silent
 
 POOL_ROWS = 60_000
 """All sessions share this many training frames, so that time and memory do not grow with their number."""
 
 STRIDE_S = 0.1
+STRETCHES = 6
 CORRECTION_PENALTIES = (1e-4, 1e-2, 0.1, 1.0, 3.0, 10.0, 30.0, 1e6)
 MIRRORED_GAZE = np.array([-1, 1], np.float32)
 
@@ -35,6 +37,8 @@ class Lesson:
     gaze: np.ndarray
     inner_train: np.ndarray
     inner_test: np.ndarray
+    exo: np.ndarray
+    """Gaze from the session's own Exo, by the inner fold that tests each frame; NaN where there is none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +50,25 @@ class Sample:
     gaze: np.ndarray
     masks: np.ndarray
     """Folds (the last is the whole session) × (train, test) × inner folds × rows."""
+    exo: np.ndarray
+    """Folds × rows × 2."""
 
     def lesson(self, fold: int = -1) -> Lesson:
         train, test = self.masks[fold]
         rows = test.any(axis=0)
-        return Lesson(self.features[rows], self.gaze[rows], train[:, rows], test[:, rows])
+        return Lesson(
+            self.features[rows], self.gaze[rows], train[:, rows], test[:, rows], self.exo[fold, rows]
+        )
 
 
-def sample(frames: Frames, description: Description, folds: Sequence[Fold], sessions: int) -> Sample:
-    """A session's share of the pool."""
+def sample(
+    frames: Frames,
+    description: Description,
+    folds: Sequence[Fold],
+    sessions: int,
+    exo_trainers: Iterable[Trainer] = (),
+) -> Sample:
+    """A session's share of the pool. Given Exo's trainer for each fold, its models will be mixed with Exo."""
     usable = description.known & np.isfinite(frames.gaze).all(axis=1)
     rows = np.flatnonzero(usable)
     rows = rows[:: max(round(STRIDE_S * frames.rate_hz), -(-len(rows) * sessions // POOL_ROWS), 1)]
@@ -64,7 +78,10 @@ def sample(frames: Frames, description: Description, folds: Sequence[Fold], sess
         training = [each.training(len(frames))[rows] for each in inner]
         masks.append([training, [each.testing(len(frames))[rows] for each in inner]])
     gaze = frames.gaze[rows].astype(np.float32)
-    return Sample(description.layout, description.values[rows], gaze, np.array(masks))
+    exo = np.full((len(masks), *gaze.shape), np.nan, np.float32)
+    for number, trainer in enumerate(exo_trainers):
+        exo[number] = trainer.unseen(rows)
+    return Sample(description.layout, description.values[rows], gaze, np.array(masks), exo)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +155,14 @@ class Adapted:
     gaze_mean: np.ndarray
     pose_mean: np.ndarray
     correction: np.ndarray
+    exo_share: np.ndarray
     spread: np.ndarray
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
+    def predict(self, features: np.ndarray, exo: np.ndarray) -> np.ndarray:
         layout = self.model.layout[: features.shape[1]]
         views = self.model.scaling.views(_in_context(features, layout, self.gaze_mean, self.pose_mean))
-        return self.gaze_mean + self.model.from_views(views) + views[0] @ self.correction
+        pooled = self.gaze_mean + self.model.from_views(views) + views[0] @ self.correction
+        return pooled + self.exo_share * np.nan_to_num(exo - pooled)
 
 
 def fit_portable(
@@ -166,35 +185,29 @@ def fit_adapted(
 ) -> list[Adapted]:
     """A model for each session, which also knows that session's mean gaze and mean head pose."""
     means = [(each.gaze.mean(axis=0), each.features[:, _head_poses(layout)].mean(axis=0)) for each in lessons]
-    centred = [
-        replace(each, features=_in_context(each.features, layout, gaze, pose), gaze=each.gaze - gaze)
-        for each, (gaze, pose) in zip(lessons, means, strict=True)
-    ]
+    rng = np.random.default_rng(seed)
+    centred = [_centred(each, layout, rng) for each in lessons]
     context = [layout[index]._replace(measure="pose from usual") for index in _head_poses(layout)]
     context += [Feature("", "usual gaze", "azimuth", "", -1), Feature("", "usual gaze", "elevation", "", 1)]
     model, inputs, residuals = _fit(centred, (*layout, *context), seed, learner, progress)
-    errors = np.array([_correction_errors(*each) for each in zip(centred, inputs, residuals, strict=True)])
-    best = int(np.argmin(errors.sum(axis=(0, 2))))
-    return [
-        Adapted(
-            model,
-            gaze,
-            pose,
-            _ridge(own, left, CORRECTION_PENALTIES[best : best + 1])[0],
-            np.sqrt(error[best]),
-        )
-        for (gaze, pose), own, left, error in zip(means, inputs, residuals, errors, strict=True)
-    ]
+    errors = [_after_correction(*each) for each in zip(centred, inputs, residuals, strict=True)]
+    best = int(np.argmin(sum(np.mean(each**2, axis=(1, 2)) for each in errors)))
+    adapted = []
+    for lesson, usual, own, left, error in zip(lessons, means, inputs, residuals, errors, strict=True):
+        (correction,) = _ridge(own, left, [CORRECTION_PENALTIES[best]])
+        adapted.append(Adapted(model, *usual, correction, *_mixed_with_exo(lesson, error[best])))
+    return adapted
 
 
 def predict_held_out(
-    description: Description, folds: Sequence[Fold], models: Sequence[Adapted]
+    description: Description, folds: Sequence[Fold], models: Sequence[Adapted], exo: np.ndarray
 ) -> np.ndarray:
-    """Gaze and its standard deviation (frames × 4), each frame from the fold that tests it."""
+    """Gaze and its standard deviation (frames × 4), each frame from the fold that tests it, as is `exo`."""
     predicted = np.full((len(description.values), 4), np.nan, np.float32)
     for fold, model in zip(folds, models, strict=True):
         rows = description.known & fold.testing(len(predicted))
-        predicted[rows, :2], predicted[rows, 2:] = model.predict(description.values[rows]), model.spread
+        predicted[rows, :2] = model.predict(description.values[rows], exo[rows])
+        predicted[rows, 2:] = model.spread
     return predicted
 
 
@@ -241,24 +254,43 @@ def _head_poses(layout: tuple[Feature, ...]) -> list[int]:
     ]
 
 
+def _centred(lesson: Lesson, layout: tuple[Feature, ...], rng: np.random.Generator) -> Lesson:
+    """Each row gets its own bootstrap draw of the session's means, so that they are trusted no more than is due."""
+    stretches = np.array_split(np.hstack([lesson.gaze, lesson.features[:, _head_poses(layout)]]), STRETCHES)
+    weights = rng.dirichlet(np.ones(STRETCHES), len(lesson.gaze)).astype(np.float32)
+    gaze, pose = np.hsplit(weights @ [each.mean(axis=0) for each in stretches], [2])
+    return replace(lesson, features=_in_context(lesson.features, layout, gaze, pose), gaze=lesson.gaze - gaze)
+
+
 def _in_context(
     features: np.ndarray, layout: tuple[Feature, ...], gaze: np.ndarray, pose: np.ndarray
 ) -> np.ndarray:
-    return np.hstack([features, features[:, _head_poses(layout)] - pose, np.tile(gaze, (len(features), 1))])
+    from_usual = features[:, _head_poses(layout)] - pose
+    return np.hstack([features, from_usual, np.broadcast_to(gaze, (len(features), 2))])
 
 
 def _ridge(inputs: np.ndarray, targets: np.ndarray, penalties: Sequence[float]) -> list[np.ndarray]:
-    """Weights at each penalty. The last input is 1 on every recorded row, and is left as a free intercept."""
+    """Weights at each penalty. The last input is 1 on every recorded row, so there is an intercept."""
     wide = inputs.astype(float)
     gram, right = wide.T @ wide / len(wide), wide.T @ targets / len(wide)
-    penalised = np.diag(np.r_[np.ones(len(gram) - 1), 0])
-    return [np.linalg.solve(gram + penalty * penalised, right) for penalty in penalties]
+    return [np.linalg.solve(gram + penalty * np.eye(len(gram)), right) for penalty in penalties]
 
 
-def _correction_errors(lesson: Lesson, inputs: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """The inner folds' mean squared error, penalties × axes."""
-    errors = np.zeros((len(CORRECTION_PENALTIES), 2))
+def _after_correction(lesson: Lesson, inputs: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """The errors on the inner folds' test frames, penalties × rows × axes."""
+    errors = np.zeros((len(CORRECTION_PENALTIES), *residuals.shape))
     for train, test in zip(lesson.inner_train, lesson.inner_test, strict=True):
         weights = _ridge(inputs[train], residuals[train], CORRECTION_PENALTIES)
-        errors += np.sum((inputs[test] @ np.array(weights) - residuals[test]) ** 2, axis=1)
-    return errors / len(inputs)
+        errors[:, test] = residuals[test] - inputs[test] @ np.array(weights)
+    return errors
+
+
+def _mixed_with_exo(lesson: Lesson, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each axis, Exo's share by least squares, and the RMS error that is left.
+
+    Exo gets none unless it is the better in every inner fold: a share fitted to one session is mostly noise.
+    """
+    apart = np.nan_to_num(errors - (lesson.gaze - lesson.exo))
+    wins = (lesson.inner_test @ (errors**2 - (errors - apart) ** 2) > 0).all(axis=0)
+    share = wins * np.clip(np.sum(errors * apart, axis=0) / np.maximum(np.sum(apart**2, axis=0), 1e-12), 0, 1)
+    return share, np.sqrt(np.mean((errors - share * apart) ** 2, axis=0))

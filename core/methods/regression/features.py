@@ -9,7 +9,7 @@ import numpy as np
 
 from gazekin.core.errors import MissingData
 from gazekin.core.methods.regression.channels import Channel, by_joint, head_angles
-from gazekin.core.methods.regression.frames import Frames, held, running_mean, shifted, velocity
+from gazekin.core.methods.regression.frames import Frames, held, leaky_sum, running_mean, shifted, velocity
 
 HEAD_SCALES_S = (0.1, 0.25, 0.6, 1.5, 4.0, 10.0, 30.0)
 HEAD_TRAVEL_DEG = (1.0, 3.0, 10.0, 30.0)
@@ -88,13 +88,7 @@ def travel_offset(angles: np.ndarray, travel_deg: float) -> np.ndarray:
     """
     steps = np.nan_to_num(angles - shifted(angles, 1))
     kept = np.exp(-np.linalg.norm(steps, axis=1, keepdims=True) / travel_deg)
-    offset, reach = kept * steps, 1
-    while reach < len(angles):  # offset[t] = kept[t] * (offset[t-1] + step[t]), by doubling
-        offset[reach:] += kept[reach:] * offset[:-reach]
-        kept[reach:] = kept[reach:] * kept[:-reach]
-        kept[kept < 1e-30] = 0
-        reach *= 2
-    return offset
+    return leaky_sum(kept * steps, kept[:, 0])
 
 
 def _named(channels: list[Channel], measure: str, values: np.ndarray) -> Columns:

@@ -97,9 +97,13 @@ def body_signals(frames: Frames, features: Features = "rotation") -> Signals:
     flagged = {channel.joint for channel in frames.channels if channel.quantity == "flag"}
     limbs = np.array([each.joint in flagged and not each.drifts for each in frames.channels])[posed]
     poses[:, limbs] *= frames.seen[:, posed[limbs]]
+    moved = frames.body.take(moving, axis=1)
     if drifts[posed].any():
         poses[:, drifts[posed]] -= running_mean(poses[:, drifts[posed]], HEADING_MEMORY_S * frames.rate_hz)
-    values = np.hstack([poses, velocity(frames.body.take(moving, axis=1), frames.rate_hz)])
+        # The raw heading's velocity would be almost, but not exactly, the difference of two of these lags.
+        # Moore-Penrose gives such a remainder an enormous weight.
+        moved[:, np.isin(moving, posed[drifts[posed]])] = poses[:, drifts[posed]]
+    values = np.hstack([poses, velocity(moved, frames.rate_hz)])
     channel, is_velocity = np.r_[posed, moving], np.arange(values.shape[1]) >= len(posed)
     return Signals(values, channel, is_velocity, ~is_velocity | drifts[channel])
 
@@ -128,11 +132,17 @@ def held(values: np.ndarray) -> np.ndarray:
 
 def running_mean(values: np.ndarray, frames: float) -> np.ndarray:
     """An exponential mean of the past with a time constant in frames. Lost frames have no weight."""
-    from scipy.signal import lfilter
-
     seen = np.isfinite(values)
     first = np.nan_to_num(values[seen.argmax(axis=0), np.arange(values.shape[1])])
-    decay = [1, -np.exp(-1 / frames)]
-    totals = lfilter([1], decay, np.where(seen, values - first, 0), axis=0)
-    weights = lfilter([1], decay, seen[:, :1] if (seen == seen[:, :1]).all() else seen, axis=0)
+    kept = np.full(len(values), np.exp(-1 / frames))
+    totals = leaky_sum(np.where(seen, values - first, 0), kept)
+    weights = leaky_sum(seen[:, :1] if (seen == seen[:, :1]).all() else seen, kept)
     return first + totals / np.where(seen, weights, np.nan)
+
+
+def leaky_sum(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """total[t] = kept[t] * total[t-1] + values[t] for each column, solved as a banded system."""
+    from scipy.linalg.lapack import dtbtrs
+
+    bands = np.array([np.ones(len(kept)), np.roll(-kept, -1)])
+    return dtbtrs(bands, np.array(values, float, order="F"), uplo="L", diag="U", overwrite_b=True)[0]

@@ -16,10 +16,12 @@ from gazekin.core.methods.regression.scores import Tally
 from gazekin.core.methods.regression.solve import Fit, Trainer, trainers
 from gazekin.core.progress import Progress, silent
 
-LINEAR_MODELS = ("auto", "exo", "autoexo")
 BASELINES = ("mean", "hold", "uniform", "central-bias")
 GAZE, BODY = 0, 1
 """The blocks of the paper's design."""
+
+MODEL_BLOCKS = {"auto": [GAZE], "exo": [BODY], "autoexo": [GAZE, BODY]}
+LINEAR_MODELS = tuple(MODEL_BLOCKS)
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,7 @@ def settings_design(frames: Frames, settings: Settings) -> tuple[Design, Signals
 
 
 def model_columns(design: Design, model: str) -> np.ndarray:
-    blocks = {"auto": [GAZE], "exo": [BODY], "autoexo": [GAZE, BODY]}[model]
-    return np.concatenate([design.columns(block) for block in blocks])
+    return np.concatenate([design.columns(block) for block in MODEL_BLOCKS[model]])
 
 
 class HeldOutBlock:
@@ -152,6 +153,11 @@ def cross_validate(
     return found
 
 
+def held_out_exo(frames: Frames, folds: Sequence[Fold], settings: Settings) -> np.ndarray:
+    """Exo's gaze and its standard deviation (frames × 4) wherever there is a body, also through blinks."""
+    return cross_validate(frames, folds, settings, ["exo"], baselines=False, forecasts=False).predicted["exo"]
+
+
 def score_body_model(
     frames: Frames, folds: Sequence[Fold], settings: Settings, gaze: np.ndarray
 ) -> np.ndarray:
@@ -167,18 +173,19 @@ def score_body_model(
 
 
 def _blind_drives(trainer: Trainer, signals: Signals, fit: Fit, inputs: np.ndarray) -> np.ndarray:
-    """The body term at each step after a start (steps × 2 × starts), when the body keeps its last seen pose."""
+    """The body term at each step after a start (steps × 2 × starts), when the body keeps its last seen pose.
+
+    Velocities go to 0 together, once no lag is a seen frame. One at a time, they would read as a violent stop.
+    """
     design, lags = trainer.design, trainer.design.blocks[BODY].lags
     seen = {lag: design.columns(BODY, [lag]) for lag in lags}
     drives = []
     for step in range(1, len(lags) + 2):
         weights = np.zeros_like(fit.weights)
         for lag in lags:
-            own = fit.weights[seen[lag]]
-            if lag >= step:
-                weights[seen[lag - step + 1]] += own
-            else:
-                weights[seen[1]] += own * ~signals.is_velocity[:, None]
+            weights[seen[max(lag - step + 1, 1)]] += fit.weights[seen[lag]]
+        if step > len(lags):
+            weights[seen[1][signals.is_velocity]] = 0
         drives.append((inputs @ weights + fit.intercept).T)
     return np.array(drives)
 

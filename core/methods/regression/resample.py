@@ -30,6 +30,21 @@ def frame_values(
     return interpolate(times, values, grid - causal * (period - 1 / rate_hz), GAP_PERIODS * period)
 
 
+def frame_targets(times: np.ndarray, values: np.ndarray, grid: np.ndarray, rate_hz: float) -> np.ndarray:
+    """`frame_values` for what is to be predicted: each sample counts in one frame only.
+
+    A sample that two frames shared would be its own predictor. One on the border goes to the earlier frame, so
+    that the body of that moment is not among the lags either.
+    """
+    means = frame_values(times, values, grid, rate_hz)
+    lead_s = min(usual_period(times), 1 / rate_hz) / 4
+    frames = np.floor((times - lead_s - grid[0]) * rate_hz + 0.5).astype(int)
+    used = (frames >= 0) & (frames < len(grid)) & np.isfinite(values).all(axis=1)
+    counts = np.bincount(frames[used], minlength=len(grid))[:, None]
+    totals = np.column_stack([np.bincount(frames[used], each, len(grid)) for each in values[used].T])
+    return np.divide(totals, counts, out=means, where=np.isfinite(means) & (counts > 0))
+
+
 def frame_rotations(times: np.ndarray, rotations: np.ndarray, grid: np.ndarray, rate_hz: float) -> np.ndarray:
     """Quaternions (n × joints × 4) at the grid's frames: their mean over a frame, or slerp between samples."""
     period = usual_period(times)

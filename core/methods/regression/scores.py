@@ -8,6 +8,8 @@ from gazekin.core.methods.statistics import summarise
 
 AXES = ("azimuth", "elevation", "both")
 MEASURES = ("aae_deg", "rmse_deg", "r2", "r2_pearson")
+CACHED_FRAMES = 5000
+"""Horizons are scored together in groups of about this many frames, which fit the processor's cache."""
 
 
 def great_circle(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -33,11 +35,13 @@ class Tally:
         self.counts[horizons] += weights.sum(axis=1)
         self._sums[horizons, :2] += (weights @ np.vstack([true, true**2]).T).reshape(-1, 2, 2)
         if predicted.ndim == 2:
-            terms = _terms(true, np.nan_to_num(predicted))
+            (terms,) = _terms(true, np.nan_to_num(predicted)[None])
             self._sums[horizons, 2:] += (weights @ terms.T).reshape(-1, 5, 2)
             return
-        for row, (at_horizon, weight) in enumerate(zip(predicted, weights, strict=True)):
-            self._sums[row, 2:] += (_terms(true, at_horizon) @ weight).reshape(5, 2)
+        together = CACHED_FRAMES // (true.shape[1] + 1) + 1
+        for first in range(0, len(scored), together):
+            rows = slice(first, min(first + together, len(scored)))
+            self._sums[rows, 2:] += (_terms(true, predicted[rows]) @ weights[rows, :, None]).reshape(-1, 5, 2)
 
     def scores(self) -> np.ndarray:
         """Horizons × `AXES` × `MEASURES`, and NaN where nothing was scored."""
@@ -79,11 +83,11 @@ def paired_t(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 
 
 def _terms(true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    terms = np.empty((10, true.shape[1]))
-    terms[:2] = predicted
-    np.square(predicted, out=terms[2:4])
-    np.abs(predicted - true, out=terms[6:8])
-    np.square(terms[6:8], out=terms[4:6])
-    terms[8] = great_circle(true, predicted)
-    np.square(terms[8], out=terms[9])
+    terms = np.empty((len(predicted), 10, true.shape[1]))
+    terms[:, :2] = predicted
+    np.square(predicted, out=terms[:, 2:4])
+    np.abs(predicted - true, out=terms[:, 6:8])
+    np.square(terms[:, 6:8], out=terms[:, 4:6])
+    terms[:, 8] = great_circle(true, predicted)
+    np.square(terms[:, 8], out=terms[:, 9])
     return terms

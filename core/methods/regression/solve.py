@@ -10,7 +10,7 @@ import numpy as np
 
 from gazekin.core.errors import MissingData
 from gazekin.core.methods.regression.design import Design, Moments, moments
-from gazekin.core.methods.regression.folds import INNER_FOLDS, Fold, inner_folds
+from gazekin.core.methods.regression.folds import Fold, inner_folds
 
 PENALTIES = (1e-6, 1e-4, 1e-3, 1e-2, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
 """Added to the diagonal of the inputs' correlation matrix."""
@@ -69,6 +69,17 @@ class Trainer:
         (fit,) = self.fit_with(chosen, PENALTIES[best])
         return Fit(fit.weights, fit.intercept, fit.penalty, np.sqrt(errors[:, best].mean(axis=0)))
 
+    def unseen(self, rows: np.ndarray) -> np.ndarray:
+        """Training rows as predicted by the inner fold that tests them; NaN where there is none."""
+        columns, penalty = np.arange(self.design.width), self.fit().penalty
+        predicted = np.full((len(rows), self.design.targets.shape[1]), np.nan)
+        for fold, own in self._inner:
+            tested = np.isin(rows, self.design.rows(fold.test))
+            if own.count >= LEAST_ROWS:
+                inner = Trainer(self.design, fold, own, ())
+                predicted[tested] = inner.fit_with(columns, penalty)[0].predict(inner.inputs(rows[tested]))
+        return predicted
+
     def fit_with(self, columns: np.ndarray, penalty: float, sizes: Sequence[int] = ()) -> list[Fit]:
         """Fits at a given penalty, on the first so many columns for each of `sizes`, from one factorisation."""
         system, right = _system(self.moments, self.design, columns)
@@ -83,8 +94,8 @@ class Trainer:
             return self.fit_with(columns, LEAST_PENALTY, sizes)
         errors = np.zeros((len(FEW_PENALTIES), len(sizes)))
         for own, inputs, targets in self._validation:
-            system, right = _system(own, self.design, columns)
-            weights = np.zeros((self.design.width, *errors.shape, targets.shape[1]))
+            system, right = (each.astype(np.float32) for each in _system(own, self.design, columns))
+            weights = np.zeros((self.design.width, *errors.shape, targets.shape[1]), np.float32)
             for index, penalty in enumerate(FEW_PENALTIES):
                 weights[columns, index] = _leading(system, right, ~self.design.free[columns] * penalty, sizes)
             errors += np.sum((np.tensordot(inputs, weights, 1) - targets[:, None, None]) ** 2, axis=(0, 3))
@@ -99,7 +110,7 @@ class Trainer:
 
     @cached_property
     def _validation(self) -> list[tuple[Moments, np.ndarray, np.ndarray]]:
-        """Each inner fold's moments, standardised test inputs and centred test targets."""
+        """Each inner fold's moments, standardised test inputs and centred test targets, in single precision."""
         sets, width = [], self.design.width
         for fold, own in self._inner:
             rows = self.design.rows(fold.test)
@@ -108,7 +119,8 @@ class Trainer:
                 inputs = _clipped(self.design.matrix(rows), own, self.design)
                 inputs -= own.mean[:width]
                 inputs /= own.scale[:width]
-                sets.append((own, inputs, self.design.targets[rows] - own.mean[width:]))
+                targets = self.design.targets[rows] - own.mean[width:]
+                sets.append((own, inputs.astype(np.float32), targets.astype(np.float32)))
         return sets
 
     def _errors(
@@ -119,11 +131,11 @@ class Trainer:
 
         system, right = _system(own, self.design, columns)
         penalised = ~self.design.free[columns]
-        weights = np.zeros((self.design.width, len(PENALTIES), targets.shape[1]))
+        weights = np.zeros((self.design.width, len(PENALTIES), targets.shape[1]), np.float32)
         for index, penalty in enumerate(PENALTIES):
             weights[columns, index] = dpotrs(_factor(system, penalised * penalty), right, lower=True)[0]
-        predicted = (inputs @ weights.reshape(len(weights), -1)).reshape(len(inputs), len(PENALTIES), -1)
-        return np.mean((predicted - targets[:, None]) ** 2, axis=0)
+        errors = inputs @ weights.reshape(len(weights), -1) - np.tile(targets, len(PENALTIES))
+        return np.einsum("ij,ij->j", errors, errors, dtype=float).reshape(len(PENALTIES), -1) / len(errors)
 
 
 def trainers(
@@ -132,17 +144,17 @@ def trainers(
     rate_hz: float,
     *,
     ridge: bool = True,
-    inner_count: int = INNER_FOLDS,
+    rough: bool = False,
 ) -> Iterator[Trainer]:
-    """A trainer for each fold. A wide design saves time by using only the last `inner_count` inner folds."""
+    """A trainer for each fold. `rough` saves time on a wide design: one inner fold, and single precision."""
     inner = [
-        inner_folds(fold, design.usable, rate_hz)[-inner_count:]
+        inner_folds(fold, design.usable, rate_hz)[-1 if rough else 0 :]
         if ridge and len(design.rows(fold.train))
         else []
         for fold in folds
     ]
     sets = [each.train for fold, within in zip(folds, inner, strict=True) for each in (fold, *within)]
-    found = iter(moments(design, sets))
+    found = iter(moments(design, sets, rough=rough and ridge))
     for fold, within in zip(folds, inner, strict=True):
         trainer = Trainer(design, fold, next(found), [(each, next(found)) for each in within])
         trainer.clips = ridge
@@ -212,22 +224,23 @@ def _leading(
     system: np.ndarray, right: np.ndarray, penalties: np.ndarray, sizes: Sequence[int]
 ) -> np.ndarray:
     """Solutions of the system's leading blocks (columns × sizes × targets), padded with zeros."""
-    from scipy.linalg.lapack import dtrtrs
+    from scipy.linalg import get_lapack_funcs
 
-    factor = _factor(system, penalties)
-    half = dtrtrs(factor, right, lower=True)[0]
+    factor, substitute = _factor(system, penalties), get_lapack_funcs("trtrs", [system])
+    half = substitute(factor, right, lower=True)[0]
     # Back substitution leaves zeros where the right-hand side ends in zeros.
     cut = half[:, None] * (np.arange(len(half))[:, None] < sizes)[:, :, None]
-    return dtrtrs(factor, cut.reshape(len(half), -1), lower=True, trans=1)[0].reshape(cut.shape)
+    return substitute(factor, cut.reshape(len(half), -1), lower=True, trans=1)[0].reshape(cut.shape)
 
 
 def _factor(system: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    from scipy.linalg.lapack import dpotrf
+    from scipy.linalg import get_lapack_funcs
 
+    cholesky = get_lapack_funcs("potrf", [system])
     for least in (LEAST_PENALTY, 1e-5, 1e-2):
         raised = system.copy()
         raised.flat[:: len(system) + 1] += np.maximum(penalties, least)
-        factor, failed = dpotrf(raised.T, lower=True, overwrite_a=True, clean=False)
+        factor, failed = cholesky(raised.T, lower=True, overwrite_a=True, clean=False)
         if not failed:
             return factor
     raise MissingData("The body's channels hold values too large to fit. Check their units.")

@@ -10,12 +10,12 @@ import numpy as np
 
 from gazekin.core.methods.regression.channels import JOINT_SETS, Channel, by_joint, joint_set
 from gazekin.core.methods.regression.design import MOST_COLUMNS, Design
-from gazekin.core.methods.regression.folds import INNER_FOLDS, Fold
+from gazekin.core.methods.regression.folds import Fold
 from gazekin.core.methods.regression.frames import Features, Frames, body_signals
 from gazekin.core.methods.regression.linear import (
     BODY,
-    GAZE,
     LINEAR_MODELS,
+    MODEL_BLOCKS,
     HeldOutBlock,
     Settings,
     model_columns,
@@ -29,7 +29,7 @@ from gazekin.core.progress import Progress, silent
 LOG_LAGS = (1, 2, 4, 8, 16, 32)
 LAG_SETS = {**{str(count): tuple(range(1, count + 1)) for count in range(1, 16)}, "log": LOG_LAGS}
 WIDE = 600
-"""From this many columns on, the lag sweep chooses its penalties on one inner fold."""
+"""From this many columns on, the lag sweep chooses its penalties on one inner fold, in single precision."""
 
 CLOSED_LOOP_S = 1.0
 """The horizon at which the lag sweep scores the closed loop."""
@@ -75,10 +75,9 @@ def lag_sweep(
     design = paper_design(frames, signals, lags, lags)
     steps = np.unique([1, max(2, round(CLOSED_LOOP_S * frames.rate_hz))])
     tallies: dict[tuple[str, str], Tally] = defaultdict(lambda: Tally(len(steps)))
-    inner_count = INNER_FOLDS if design.width < WIDE else 1
     progress(0, "Lag sweep")
     for number, trainer in enumerate(
-        trainers(design, folds, frames.rate_hz, ridge=settings.ridge, inner_count=inner_count)
+        trainers(design, folds, frames.rate_hz, ridge=settings.ridge, rough=design.width >= WIDE)
     ):
         progress((number + 1) / (len(folds) + 1), "Lag sweep")
         fits = {}
@@ -115,12 +114,8 @@ def joint_gains(frames: Frames, folds: Sequence[Fold], settings: Settings) -> di
     for trainer in trainers(design, folds, frames.rate_hz, ridge=settings.ridge):
         penalty, rows = trainer.fit(everything).penalty, design.rows(trainer.fold.test)
         # An infinite penalty leaves the training mean.
-        fits = [
-            trainer.fit_with(columns if len(columns) else everything[:1], penalty if len(columns) else 1e30)[
-                0
-            ]
-            for columns in choices
-        ]
+        (no_model,) = trainer.fit_with(everything[:1], 1e30)
+        fits = [trainer.fit_with(columns, penalty)[0] if len(columns) else no_model for columns in choices]
         errors += np.sum((predict_all(fits, trainer.inputs(rows)) - frames.gaze[rows]) ** 2, axis=1)
         tested.append(frames.gaze[rows])
     gaze = np.vstack(tested)
@@ -131,5 +126,4 @@ def joint_gains(frames: Frames, folds: Sequence[Fold], settings: Settings) -> di
 
 
 def _by_lag(design: Design, model: str, lags: Sequence[int]) -> np.ndarray:
-    blocks = {"auto": [GAZE], "exo": [BODY], "autoexo": [GAZE, BODY]}[model]
-    return np.concatenate([design.columns(block, [lag]) for lag in lags for block in blocks])
+    return np.concatenate([design.columns(block, [lag]) for lag in lags for block in MODEL_BLOCKS[model]])

@@ -72,6 +72,28 @@ def test_scores_have_the_promised_columns_and_models(add_session):
     assert scores["r2"][scores["model"] == "exo"].min() > 0.9
 
 
+@pytest.mark.parametrize("rate", [29.97, 60, 72])
+def test_the_past_cannot_predict_white_noise_that_gaze_and_body_share(add_session, rate):
+    """Resampling must not let two frames share a sample."""
+    gaze, body = streams()
+    noise = 5 * np.random.default_rng(0).standard_normal((round(200 * rate), len(NAMES)))
+    times = np.arange(len(noise)) / rate
+    pair = replace(gaze, times=times, values=noise[:, :2]), replace(body, times=times, values=noise)
+    assert open_loop(run("regression", [add_session(streams=pair)], **QUICK)).max(axis=None) < 0.004
+
+
+def test_the_extended_model_is_as_good_as_exo_on_linear_gaze_and_sees_no_test_block(add_session):
+    gaze, body = streams()
+    spoilt = gaze.with_values(gaze.values * np.where(gaze.times < 29, -3, 1)[:, None])
+    first, second = (
+        run("regression", [add_session(name, streams=(own, body))], models=["exo", "extended"], **QUICK)
+        for name, own in (("a", gaze), ("b", spoilt))
+    )
+    assert open_loop(first).extended.item() > open_loop(first).exo.item() - 0.002 > 0.95
+    (before,), (after,) = first.tracks("a", "predicted gaze"), second.tracks("b", "predicted gaze")
+    np.testing.assert_allclose(before.values[:890], after.values[:890], atol=1e-3)
+
+
 def test_the_model_can_be_seen(add_session):
     gaze, body = streams()
     gaze.values[1200:1230] += 25
@@ -213,6 +235,11 @@ def test_exo_beats_the_mean_in_the_cafe_by_default_and_the_extended_model_beats_
     assert (open_loop(result, "aae_deg").eval("exo < mean")).all()
     r2 = open_loop(run("regression", cafe, models=["exo", "extended"], folds=3, gaze_delay=167)).mean()
     assert r2["extended"] > r2["exo"] + 0.08
+
+
+def test_the_papers_fit_finds_no_almost_dependent_inputs_of_our_own_making(cafe):
+    r2 = open_loop(run("regression", cafe, models=["exo"], fit="moore-penrose", folds=5, horizon=0))
+    assert r2.exo.median() > 0
 
 
 def test_gaze_with_another_sessions_body_is_null(cafe, add_session):

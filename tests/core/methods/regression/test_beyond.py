@@ -122,7 +122,8 @@ def held_out(sessions):
     models = [
         extended.fit_adapted([each.lesson(fold) for each in samples], samples[0].layout, 0) for fold in (0, 1)
     ]
-    return extended.predict_held_out(described[0], folds[0], [each[0] for each in models])
+    no_exo = np.full_like(sessions[0].gaze, np.nan)
+    return extended.predict_held_out(described[0], folds[0], [each[0] for each in models], no_exo)
 
 
 @pytest.fixture

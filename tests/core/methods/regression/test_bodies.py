@@ -39,7 +39,11 @@ def test_columns_are_split_into_joint_and_axis():
         "angle",
     )
     assert column_channel("Right Knee Flexion (deg)", "deg").joint == "right knee"
-    assert all(map(describes_gaze, ["gaze_dist_m", "LeftEye", "pupil_mm", "leye_x"]))
+    assert all(
+        map(
+            describes_gaze, ["gaze_dist_m", "LeftEye", "pupil_mm", "leye_x", "lefteye_y", "hit_x_m", "LookAt"]
+        )
+    )
 
 
 def test_decimating_filters_out_what_would_alias_and_keeps_the_timing():

@@ -113,6 +113,13 @@ def test_nothing_in_a_test_block_or_its_gaps_reaches_the_fit(varx):
     np.testing.assert_allclose(stacked(before), stacked(after), atol=1e-8)
 
 
+def test_single_precision_moments_are_close_to_the_exact_ones(varx):
+    design, _ = settings_design(varx, PAPER)
+    sets = [fold.train for fold in folds_of(varx)]
+    for rough, exact in zip(moments(design, sets, rough=True), moments(design, sets), strict=True):
+        np.testing.assert_allclose(rough.correlation, exact.correlation, atol=1e-5)
+
+
 def test_subtracting_gram_matrices_gives_the_training_rows_own_moments(varx):
     design, _ = settings_design(varx, PAPER)
     folds = folds_of(varx)
