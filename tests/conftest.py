@@ -126,8 +126,10 @@ def gazekin_command(capsys):
 
 
 @pytest.fixture
-def open_window(qtbot, tmp_path, monkeypatch):
+def open_window(request, qtbot, tmp_path, monkeypatch):
     """`open_window(study)` shows the main window at 1366 × 768, with settings of its own, once it has settled."""
+    for name in {"study", "demo"} & set(request.fixturenames):
+        request.getfixturevalue(name)  # first, so that the study is closed after its windows
     from gazekin.app.window import MainWindow
     from gazekin.widgets import theme
 

@@ -105,6 +105,8 @@ class Coding(QObject):
             self.annotate(self.session, tier, document.interval, label.name)
         elif idle and chosen and under_cursor and chosen.tier.name == tier and not label.point:
             edits.describe(self.session, [chosen.id], label=label.name)
+        elif idle and not label.point and document.clock.time >= document.clock.span[1]:
+            document.told.emit("The recording ends here, so no state can start.")
         else:
             self._live = self._live or LiveCoding(self.session)
             self.chosen = None
@@ -185,7 +187,9 @@ def swatch(colour: str, key: str = "") -> QIcon:
         painter.setFont(font)
         painter.setPen(ink_on(QColor(colour)))
         painter.drawText(picture.rect(), Qt.AlignmentFlag.AlignCenter, key.upper())
-    return QIcon(picture)
+    icon = QIcon(picture)
+    icon.addPixmap(picture, QIcon.Mode.Selected)  # which Qt would tint
+    return icon
 
 
 def ink_on(colour: QColor) -> QColor:

@@ -37,17 +37,14 @@ class SchemePane(Pane):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.coding, self.tree = Coding.of(document), QTreeWidget()
-        self.name, self.coder, self.reaction = (
-            QLineEdit(placeholderText="Name"),
-            QLineEdit(),
-            QSpinBox(),
-        )
+        self.name, self.coder, self.reaction = QLineEdit(placeholderText="Name"), QLineEdit(), QSpinBox()
         self.add_tier_button = controls.button("Add tier", partial(self._add, as_tier=True))
         self._advice = controls.label(look="muted", wrap=True)
         self._items: dict[str, QTreeWidgetItem] = {}
         self._current = ""
         self._lay_out()
         self.name.returnPressed.connect(self._add)
+        self.name.textEdited.connect(self._play_on_space)
         self.coder.editingFinished.connect(self._set_coder)
         self.reaction.valueChanged.connect(self._set_reaction)
         self.reaction.setValue(int(str(controls.settings().value(_REACTION, 0))))
@@ -102,7 +99,7 @@ class SchemePane(Pane):
         self.tree.blockSignals(False)
         self.tree.verticalScrollBar().setValue(scrolled)
         self._advice.setText(
-            "Play, and press a key to start its state; again, to end it. Double-click to edit; right-click for more."
+            "Space plays. A label's key starts its state, and ends it. Right-click for more."
             if found.labels
             else "Type a label, such as pour tea, and press Return. Its key then codes while the video plays."
         )
@@ -180,6 +177,13 @@ class SchemePane(Pane):
             self.name.clear()
             self.outdate()
         self.name.setFocus()
+
+    def _play_on_space(self, text: str) -> None:
+        """The field keeps the focus for the next label, and no name starts with a space."""
+        if text == " ":
+            self.name.clear()
+            self.tree.setFocus()
+            self.document.clock.play()
 
     def _soon(self, change: Callable[[], object]) -> None:
         """A change fills the tree again, which must wait until the tree has finished with its item."""

@@ -11,6 +11,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPolygonF
 
 _FAR = 1e5  # a point further off than this would only slow the painter down
+_ROOMY_PX = 640
 SHADOW = QColor(0, 0, 0, 150)
 
 
@@ -28,6 +29,11 @@ class Canvas:
     @property
     def picture_rect(self) -> QRectF:
         return QRectF(*self.origin, self.size[0] * self.scale, self.size[1] * self.scale)
+
+    @property
+    def roominess(self) -> float:
+        """From a half to one: how far marks shrink on a small picture, so as not to bury it."""
+        return min(max(max(self.size) * self.scale / self.weight / _ROOMY_PX, 0.5), 1.0)
 
     def points(self, xy: np.ndarray) -> list[QPointF]:
         placed = np.clip(np.reshape(xy, (-1, 2)) * self.scale + self.origin, -_FAR, _FAR)
@@ -57,16 +63,24 @@ class Canvas:
             self.painter.setPen(pen)
             self.painter.drawEllipse(self.points(xy)[0], radius * self.weight, radius * self.weight)
 
-    def disc(self, xy: np.ndarray, radius: float, fill: QColor | str, text: str = "") -> None:
-        centre, radius = self.points(xy)[0], radius * self.weight
+    def disc(self, xy: np.ndarray, radius: float, fill: QColor | str) -> None:
         self.painter.setPen(self.pen(QColor(255, 255, 255, 220), 1))
         self.painter.setBrush(QColor(fill))
-        self.painter.drawEllipse(centre, radius, radius)
-        if text:
-            self._use_font(10)
-            self.painter.setPen(QColor("white"))
-            box = QRectF(centre.x() - 50, centre.y() - 50, 100, 100)
-            self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+        self.painter.drawEllipse(self.points(xy)[0], radius * self.weight, radius * self.weight)
+
+    def numbers(self, xy: np.ndarray, numbers: np.ndarray) -> None:
+        """Each centred on its point, unless it would touch one that came before it."""
+        self._use_font(10)
+        taken: list[QRectF] = []
+        for point, text in zip(self.points(xy), map(str, numbers.tolist()), strict=True):
+            box = QRectF(self.painter.fontMetrics().tightBoundingRect(text)).adjusted(-3, -3, 3, 3)
+            box.moveCenter(point)
+            if not any(box.intersects(other) for other in taken):
+                taken.append(box)
+                for shift, ink in ((self.weight, SHADOW), (0, QColor("white"))):
+                    self.painter.setPen(ink)
+                    flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip
+                    self.painter.drawText(box.translated(shift, shift), flags, text)
 
     def tag(self, xy: np.ndarray, text: str, fill: QColor | str = SHADOW) -> None:
         """Plain text on a plate whose bottom left corner is at a point, kept within the painter's area."""

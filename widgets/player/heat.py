@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from PySide6.QtGui import QImage
 
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, saliency_of
+from gazekin.core.analyses.saliency_models import DEFAULT_MODEL, saliency_of
 
 # Blue, green, red and opacity at even steps. Brightness rises throughout, so it reads without colour vision.
 _STOPS = np.array(

@@ -149,7 +149,8 @@ def _map(
         shares, problems = outcome
         if shares:
             document.told.emit(
-                f"Found {stimulus.name} in {np.mean(shares):.0%} of the frames. The rest are lost data."
+                f"Found {stimulus.name} in {np.mean(shares):.0%} of the frames."
+                + " The rest are lost data." * (min(shares) < 1)
             )
         if problems:
             document.failed.emit("\n".join(dict.fromkeys(problems)))

@@ -36,7 +36,7 @@ _SLACK = 1e-6
 def cursor(view: GazeView) -> Overlay:
     def draw(canvas: Canvas, time: float) -> None:
         if (xy := view.at(time)) is not None:
-            canvas.ring(xy, 14, colours.GAZE)
+            canvas.ring(xy, 6 + 8 * canvas.roominess, colours.GAZE)
             canvas.ring(xy, 0.8, colours.GAZE, 2)
 
     return draw
@@ -55,7 +55,7 @@ def trail(view: GazeView) -> Overlay:
 
 
 def recent_fixations(path: Scanpath) -> Overlay:
-    """Numbered through the whole session. Where numbers would overlap, the newest is shown."""
+    """Numbered through the whole session. Where numbers would crowd, the newest are shown."""
 
     def draw(canvas: Canvas, time: float) -> None:
         rows = np.arange(path.ends.searchsorted(time - RECENT_S), path.starts.searchsorted(time + _SLACK))
@@ -63,7 +63,8 @@ def recent_fixations(path: Scanpath) -> Overlay:
         for row in rows[np.isfinite(path.xy[rows]).all(axis=1)][::-1]:
             canvas.painter.setOpacity(1 - 0.8 * max(time - path.ends[row], 0) / RECENT_S)
             canvas.ring(path.xy[row], 3, _SACCADE, 1.5)
-            if not (np.abs(tagged - path.xy[row]) < (32 * step, 16 * step)).all(axis=1).any():
+            crowded = (np.abs(tagged - path.xy[row]) < (56 * step, 28 * step)).all(axis=1).any()
+            if not crowded and len(tagged) < (1 if canvas.roominess < 0.75 else 4):
                 canvas.tag(path.xy[row] + (12 * step, -12 * step), str(path.numbers[row]))
                 tagged = np.vstack([tagged, path.xy[row]])
 
@@ -86,15 +87,17 @@ def scanpath(path: Scanpath, replay: bool) -> Overlay:
             canvas.line(others, faded(_FIXATION, 0.22), 1)
             canvas.painter.setPen(canvas.pen(faded(_FIXATION, 0.7), 5))
             canvas.painter.drawPoints(QPolygonF(canvas.points(others[np.isfinite(others).all(axis=1)])))
-        canvas.line(path.xy[rows], SHADOW, 3.2)
-        canvas.line(path.xy[rows], _SACCADE, 1.8)
+        canvas.line(path.xy[rows], SHADOW, 3.2 * canvas.roominess)
+        canvas.line(path.xy[rows], _SACCADE, 1.8 * canvas.roominess)
         rows = rows[np.isfinite(path.xy[rows]).all(axis=1)]
         for row in sorted(rows, key=lambda row: row == begun - 1):
             now = row == begun - 1 and time < path.ends[row]
             seconds = (min(path.ends[row], time) if replay else path.ends[row]) - path.starts[row]
             radius = float(np.clip(20 * np.sqrt(max(seconds, 0)), 8, 22))
             fill = faded(colours.GAZE if now else _FIXATION, 0.75)
-            canvas.disc(path.xy[row], radius, fill, str(path.numbers[row]))
+            canvas.disc(path.xy[row], radius * canvas.roominess, fill)
+        rows = rows[np.argsort(rows != begun - 1, kind="stable")]
+        canvas.numbers(path.xy[rows], path.numbers[rows])
 
     return draw
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QMenu, QToolButton
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QMenu, QToolButton
 
 from gazekin.core.analyses.fixations import Events, events_of, has_events
 from gazekin.core.analyses.gaze_view import GazeView, field_of
@@ -246,6 +246,8 @@ class PlayerPane(Pane):
     def _follow_playing(self) -> None:
         if self._playing != self.document.clock.playing:
             self._playing = self.document.clock.playing
+            if self._playing and isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+                self.setFocus()  # or the keys that code would be typed there
             if self.stimulus:
                 self._dress()
 

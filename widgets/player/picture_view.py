@@ -123,11 +123,9 @@ class PictureView(QWidget):
                 painter.fillRect(area, QColor("#F4F4F4") if self.image else theme.colour("surface"))
             if self.image is not None:
                 self._paint_image(canvas, self.image)
-            elif self.message:
-                painter.setPen(theme.colour("muted"))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(area.adjusted(12, 0, -12, 0), flags, self.message)
             draw_overlays(canvas, self.overlays, self.time)
+            if self.image is None and self.message:
+                self._paint_message(painter, area)
             painter.setClipping(False)
             if tool := self.tool:
                 draw_overlays(canvas, [lambda canvas, _: tool.paint(self, canvas)], self.time)
@@ -138,6 +136,15 @@ class PictureView(QWidget):
             target.setSize(image.size().toSizeF() / ratio)
         canvas.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         canvas.painter.drawImage(target, image)
+
+    def _paint_message(self, painter: QPainter, area: QRectF) -> None:
+        """On a strip along the top, where it hides the least of the gaze, which goes on without a picture."""
+        flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+        inner = area.adjusted(8, 4, -8, 0)
+        height = painter.boundingRect(inner, flags, self.message).height() + 8
+        painter.fillRect(QRectF(area.left(), area.top(), area.width(), height), theme.colour("raised"))
+        painter.setPen(theme.colour("text"))
+        painter.drawText(inner, flags, self.message)
 
     def _paint_caption(self, painter: QPainter, area: QRectF) -> None:
         text = self.caption + (f"  ·  {self.zoom:.1f}×" if self.zoom > 1 else "")

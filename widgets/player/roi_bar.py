@@ -19,7 +19,7 @@ from gazekin.core.store.surfaces import gaze_video, stimulus_px_per_deg
 from gazekin.widgets import controls
 from gazekin.widgets.pane import Pane
 from gazekin.widgets.player.picture_view import PictureView
-from gazekin.widgets.player.roi_tool import RoiTool
+from gazekin.widgets.player.roi_tool import NO_GAZE_HERE, RoiTool
 from gazekin.widgets.player.transport import neighbour
 
 _ICONS = {"rectangle": "vector-rectangle", "ellipse": "vector-ellipse", "polygon": "vector-polygon"}
@@ -82,6 +82,7 @@ class RoiBar(QWidget):
         layout.addWidget(self.bar)
         layout.addWidget(self.note)
         self.tool.changed.connect(self.refresh)
+        self.tool.refused.connect(self._report)
         self.tool.drawn.connect(self._ask_for_a_name)
         self.refresh()
 
@@ -123,6 +124,10 @@ class RoiBar(QWidget):
         for view in self._views():
             view.update()
 
+    def _report(self, outcome: str) -> None:
+        self._outcome = outcome
+        self.refresh()
+
     def _advice(self, entry: RoiEntry | None) -> str:
         session, video = self._document.session, self._video()
         if self.tool.kind:
@@ -132,7 +137,7 @@ class RoiBar(QWidget):
         if video is None:
             return "Every session that shows this picture shares its ROIs."
         if video != gaze_video(session):
-            return "Gaze is not in this video's pixels, so its ROIs are not counted in ROI metrics."
+            return NO_GAZE_HERE
         return "Track it, or move it on another frame to make a keyframe."
 
     def _video(self) -> VideoEntry | None:
@@ -208,8 +213,7 @@ class RoiBar(QWidget):
                 self._change(current, tracked.applied(current.roi), f"Track {current.roi.name}")
                 if document.session == session:
                     document.go_to(session, tracked.last_time)
-                    self._outcome = tracked.message
-                    self.refresh()
+                    self._report(tracked.message)
                 document.told.emit(tracked.message)
 
         document.jobs.start(

@@ -11,10 +11,12 @@ from PySide6.QtGui import QColor
 from gazekin.core.data.roi import FOREVER, Keyframe, Kind, Roi, outline
 from gazekin.core.store.entries import VideoEntry
 from gazekin.core.store.rois import RoiEntry, add_roi, change_roi, remove_roi, rois_on
+from gazekin.core.store.surfaces import gaze_video
 from gazekin.widgets.document import Document
 from gazekin.widgets.player.canvas import SHADOW, Canvas
 from gazekin.widgets.player.picture_view import PictureView
 
+NO_GAZE_HERE = "Gaze is not in this video, so no ROI on it can be hit. A right click makes it the egovideo."
 _GRIP = 8  # view pixels within which a handle is caught
 _SMALLEST = 4  # view pixels; less than this is a click, not a drag
 _KEY = Qt.Key
@@ -43,6 +45,7 @@ class RoiTool(QObject):
 
     changed = Signal()
     drawn = Signal()
+    refused = Signal(str)
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
@@ -81,6 +84,10 @@ class RoiTool(QObject):
             return False
         if self.kind is None:
             return self._grab(view, xy)
+        session, picture = self._document.session, view.source.picture
+        if session and isinstance(picture, VideoEntry) and picture != gaze_video(session):
+            self.refused.emit(NO_GAZE_HERE)
+            return True
         self._document.clock.pause()
         if view is not self.view:
             self._vertices = []

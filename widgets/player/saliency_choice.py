@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, saliency_of
+from gazekin.core.analyses.saliency_models import DEFAULT_MODEL, saliency_of
 from gazekin.widgets.pane import Pane
 from gazekin.widgets.player.layers import SALIENCY_LAYERS
 from gazekin.widgets.vision.setup import model_ready

@@ -9,9 +9,9 @@ import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QImage
 
-from gazekin.core.analyses.drawing.saliency_models import DEFAULT_MODEL, saliency_of
 from gazekin.core.analyses.fixations import Events
 from gazekin.core.analyses.gaze_view import heat_map
+from gazekin.core.analyses.saliency_models import DEFAULT_MODEL, saliency_of
 from gazekin.core.data.stream import Stream
 from gazekin.core.errors import GazekinError
 from gazekin.core.progress import Progress

@@ -25,6 +25,7 @@ _SCRUBBING_S = 0.25  # seeks closer together than this come from a drag
 _LATE_PREVIEWS = 8  # in a row, before even keyframes count as too slow
 _STEP_S = 0.05
 _FAST_RATE = 2.0
+_HELD_S = 0.25  # the last frame stays on show if the session ends this soon after it
 
 
 class VideoView(PictureView):
@@ -68,7 +69,9 @@ class VideoView(PictureView):
             self.time = float(video.times[self.number])
 
     def show_time(self, time: float) -> None:
-        number = self.video.index_at(time)
+        number, end = self.video.index_at(time), self.video.ends[-1]
+        if end - 1e-6 <= time and self._document.clock.span[1] < end + _HELD_S:
+            number = len(self.video) - 1
         if number is None:
             self._show_gap(time)
             return
@@ -88,7 +91,7 @@ class VideoView(PictureView):
         """Playing fast, or being dragged. A held arrow key moves by single frames, and gets each exactly."""
         clock, step = self._document.clock, max(1.5 / self.video.rate, _STEP_S)
         recent = [time for when, time in self._seeks if wall.monotonic() - when < _SCRUBBING_S]
-        dragged = any(abs(second - first) > step for first, second in pairwise(recent))
+        dragged = sum(abs(second - first) > step for first, second in pairwise(recent)) > 1
         return dragged or (clock.playing and clock.rate > _FAST_RATE)
 
     def _note_seek(self, time: float) -> None:

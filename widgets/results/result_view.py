@@ -19,7 +19,7 @@ from gazekin.widgets.results.figure_view import FigureView
 from gazekin.widgets.table_view import TableView
 
 _FIGURES_AT_ONCE = 200
-_SUMMARY_ROWS = 30  # a short table that comes before the figures is shown above them
+_SUMMARY_ROWS = 60  # a short table that comes before the figures is shown above them
 
 
 class ResultView(QTabWidget):

@@ -9,10 +9,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from gazekin.core.analyses.drawing.saliency_models import saliency_of
 from gazekin.core.analyses.fixations import Events
 from gazekin.core.analyses.gaze_view import GazeView, field_of, heat_map
 from gazekin.core.analyses.result import Result
+from gazekin.core.analyses.saliency_models import saliency_of
 from gazekin.core.data.stream import Stream
 from gazekin.core.sharing.clip import GAZE, SCENE, STIMULUS, blur_outlines
 from gazekin.core.store.entries import Trial

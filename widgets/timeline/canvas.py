@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import pyqtgraph as pg
@@ -12,10 +13,11 @@ from PySide6.QtGui import QColor, QPainter, QPixmap, QResizeEvent
 
 from gazekin.core.colours import GAZE
 from gazekin.widgets import theme
-from gazekin.widgets.timeline.rows import BAND_PX, SIGNAL_PX, BandRow, Row, Scale, SignalRow, rule
+from gazekin.widgets.timeline.rows import BAND_PX, SIGNAL_PX, BandRow, Row, Scale, rule
 
 HEADER_PX, AXIS_PX = 150, 24
 NARROWEST_S = 0.002
+_ROOMY_PX = 5  # what a band may add to its least height
 _TICK_PX = 85
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400)
 _CLOCK_FROM_S = 600
@@ -71,21 +73,21 @@ class Canvas(pg.GraphicsView):
         self.current: Row | None = None
         self.paint_over: Callable[[QPainter], None] = lambda painter: None
         self.span = self.view = (0.0, 1.0)
-        self.scrolled_px = 0
+        self.first_row = 0
         self._picture: QPixmap | None = None
         self._box = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self._box.disableAutoRange()
         self.axis = TimeAxis("top", linkView=self._box, maxTickLength=4)
-        self._layer, self._corner = _Layer(self._paint_rows), _Layer(self._paint_corner)
+        self._layer = _Layer(self._paint_rows)
         self._cursor, self._region = pg.InfiniteLine(0), pg.LinearRegionItem(movable=False)
         for item in (self._region, self._cursor):
             self._box.addItem(item, ignoreBounds=True)
-        layers: list[Any] = [self._layer, self._corner, self.axis, self._box]
+        layers: list[Any] = [self._layer, self.axis, self._box]
         for depth, item in enumerate(layers):
             item.setZValue(depth)
             self.addItem(item)
         self.setInteractive(False)
-        self.setMinimumHeight(AXIS_PX + 2 * BAND_PX)
+        self.setMinimumHeight(AXIS_PX + SIGNAL_PX)
         self.show_interval(None)
         self.restyle()
 
@@ -133,7 +135,6 @@ class Canvas(pg.GraphicsView):
 
     def show_cursor(self, time: float) -> None:
         self._cursor.setValue(time)
-        self._corner.update()
 
     def show_interval(self, interval: tuple[float, float] | None) -> None:
         self._region.setVisible(interval is not None)
@@ -144,35 +145,39 @@ class Canvas(pg.GraphicsView):
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         self.rows = rows
-        self.scroll_to(self.scrolled_px)
+        self.scroll_to(self.first_row)
+
+    def _fitting(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """As many of the first rows as there is room for. No row is ever shown in part."""
+        bottoms = accumulate(map(_least_px, rows))
+        return rows[: max(sum(AXIS_PX + bottom <= self.height() for bottom in bottoms), 1)]
 
     @property
-    def overflow_px(self) -> int:
-        """How much taller the rows are than their room. Negative when room is left."""
-        return (
-            sum(BAND_PX if isinstance(row, BandRow) else SIGNAL_PX for row in self.rows)
-            + AXIS_PX
-            - self.height()
-        )
+    def hidden_rows(self) -> int:
+        """How many lie above the view when the last is in it."""
+        return len(self.rows) - len(self._fitting(self.rows[::-1]))
 
-    def scroll_to(self, pixels: int) -> None:
-        self.scrolled_px = max(min(pixels, self.overflow_px), 0)
+    def scroll_to(self, first_row: int) -> None:
+        self.first_row = max(min(first_row, self.hidden_rows), 0)
         self.redraw()
         self.viewed.emit()
 
     def reveal(self, row: Row) -> None:
-        area = self.area_of(row)
-        shift = min(area.top() - AXIS_PX, 0) or max(area.bottom() - self.height(), 0)
-        if shift:
-            self.scroll_to(self.scrolled_px + round(shift))
+        place = self.rows.index(row)
+        highest = place + 1 - len(self._fitting(self.rows[place::-1]))
+        if not highest <= self.first_row <= place:
+            self.scroll_to(min(max(self.first_row, highest), place))
 
     def areas(self) -> Iterator[tuple[Row, QRectF]]:
-        """Each row with its place, without its header. Signals share the room that is left."""
-        signals = sum(isinstance(row, SignalRow) for row in self.rows)
-        signal_px = SIGNAL_PX + max(-self.overflow_px, 0) // max(signals, 1)
-        top, width = AXIS_PX - self.scrolled_px, self.time_scale.width
-        for row in self.rows:
-            height = BAND_PX if isinstance(row, BandRow) else signal_px
+        """Each row in view with its place, without its header. Signals share the room that is left."""
+        rows = self._fitting(self.rows[self.first_row :])
+        bands = sum(isinstance(row, BandRow) for row in rows)
+        spare = max(self.height() - AXIS_PX - sum(map(_least_px, rows)), 0)
+        band_gain = min(spare // (bands + 3 * (len(rows) - bands) or 1), _ROOMY_PX)
+        signal_gain = (spare - bands * band_gain) // (len(rows) - bands or 1)
+        top, width = AXIS_PX, self.time_scale.width
+        for row in rows:
+            height = _least_px(row) + (band_gain if isinstance(row, BandRow) else signal_gain)
             yield row, QRectF(HEADER_PX, top, width, height)
             top += height
 
@@ -180,10 +185,7 @@ class Canvas(pg.GraphicsView):
         return next(area for each, area in self.areas() if each is row)
 
     def row_at(self, position: QPointF) -> Row | None:
-        y = position.y()
-        return next(
-            (row for row, area in self.areas() if max(area.top(), AXIS_PX) <= y < area.bottom()), None
-        )
+        return next((row for row, area in self.areas() if area.top() <= position.y() < area.bottom()), None)
 
     def redraw(self) -> None:
         self._picture = None
@@ -197,17 +199,11 @@ class Canvas(pg.GraphicsView):
         super().resizeEvent(event)
         if event is not None:
             width, height = self.time_scale.width, self.height()
-            self._corner.setGeometry(QRectF(0, 0, HEADER_PX, AXIS_PX))
             self._layer.setGeometry(QRectF(0, AXIS_PX, HEADER_PX + width, height - AXIS_PX))
             self._box.setGeometry(QRectF(HEADER_PX, AXIS_PX - 6, width, height - AXIS_PX + 6))
             self.axis.setHeight(AXIS_PX)
             self.axis.setGeometry(QRectF(HEADER_PX, 0, width, AXIS_PX))
-            self.scroll_to(self.scrolled_px)
-
-    def _paint_corner(self, painter: QPainter) -> None:
-        painter.setPen(theme.colour("text"))
-        place = QRectF(8, 0, HEADER_PX - 8, AXIS_PX)
-        painter.drawText(place, Qt.AlignmentFlag.AlignVCenter, self.axis.text(self._cursor.value(), 3))
+            self.scroll_to(self.first_row)
 
     def _paint_rows(self, painter: QPainter) -> None:
         if self._picture is None:
@@ -228,8 +224,6 @@ class Canvas(pg.GraphicsView):
             painter.setFont(self.font())
             painter.fillRect(0, 0, HEADER_PX, self.height(), theme.colour("window"))
             for row, area in self.areas():
-                if area.bottom() <= AXIS_PX or area.top() >= self.height():
-                    continue
                 header = QRectF(0, area.top(), HEADER_PX, area.height())
                 painter.setClipRect(area)
                 row.paint(painter, scale, area)
@@ -240,3 +234,7 @@ class Canvas(pg.GraphicsView):
                 row.paint_header(painter, header)
                 rule(painter, area.united(header))
         return picture
+
+
+def _least_px(row: Row) -> int:
+    return BAND_PX if isinstance(row, BandRow) else SIGNAL_PX

@@ -6,13 +6,13 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import QAction, QPainter, QPen, QShowEvent
-from PySide6.QtWidgets import QGridLayout, QMenu, QScrollBar, QToolButton
+from PySide6.QtWidgets import QGridLayout, QMenu, QScrollBar, QToolButton, QWidget
 
 from gazekin.widgets import controls, theme
 from gazekin.widgets.annotation.coding import SNAPS, Coding
 from gazekin.widgets.document import Document
 from gazekin.widgets.pane import Pane
-from gazekin.widgets.timeline.canvas import HEADER_PX, Canvas
+from gazekin.widgets.timeline.canvas import AXIS_PX, HEADER_PX, Canvas
 from gazekin.widgets.timeline.editing import Editing
 from gazekin.widgets.timeline.pointer import Pointer
 from gazekin.widgets.timeline.rows import BandRow, Row, paint_state
@@ -33,7 +33,7 @@ class TimelinePane(Pane):
         self._shown = (document.session, "")
         self._time = 0.0
         self._across, self._down = QScrollBar(Qt.Orientation.Horizontal), QScrollBar(Qt.Orientation.Vertical)
-        self._status = controls.label(look="muted")
+        self._readout, self._status = controls.label(), controls.label(look="muted")
         self._status.setMinimumWidth(1)
         self._edit_commands = self._add_edit_commands()
         self._lay_out()
@@ -85,26 +85,34 @@ class TimelinePane(Pane):
         fit = self.command(
             "Fit the values in view", self._fit_values, icon="arrow-expand-vertical", checked=False
         )
-        self.rows_menu, snap_menu = QMenu(self), QMenu(self)
+        self.rows_menu, snap_menu, zoom_menu, edit_menu = (QMenu(self) for _ in range(4))
         self.rows_menu.aboutToShow.connect(partial(self.sources.fill_menu, self.rows_menu))
+        zoom_menu.addActions([*zooms, fit])
+        edit_menu.addActions(self._edit_commands)
         for name in SNAPS:
             switch = partial(self._set_snap, name)
             snap_menu.addAction(self.command(f"Snap to {name}", switch, checked=name in self.coding.snaps))
-        menus = (
-            _menu_button("Rows", "format-list-checks", self.rows_menu),
+        corner = QWidget(self.canvas)
+        corner.setGeometry(0, 0, HEADER_PX, AXIS_PX)
+        menus = controls.row(
+            _menu_button("Rows", "format-list-checks", self.rows_menu, named=True),
+            _menu_button("Zoom", "magnify", zoom_menu),
             _menu_button("Snap", "magnet", snap_menu),
+            _menu_button("Edit annotations", "tag-edit-outline", edit_menu),
         )
-        bar = controls.tool_bar(*menus, None, *zooms, fit, None, *self._edit_commands[:5], None)
-        top = controls.row(bar, self._status)
-        top.setStretch(1, 1)
-        grid, below = QGridLayout(), controls.row(self._across)
+        menus.setContentsMargins(0, 0, 0, 0)
+        menus.setSpacing(0)
+        corner.setLayout(menus)
+        self._readout.setFixedSize(HEADER_PX, self.fontMetrics().height() + 2)
+        self._readout.setIndent(8)
+        grid, below = QGridLayout(), controls.row(self._readout, self._status, self._across)
+        below.setStretch(1, 3)
+        below.setStretch(2, 2)
         grid.setSpacing(0)
-        below.setContentsMargins(HEADER_PX, 0, 0, 0)
         grid.addWidget(self.canvas, 0, 0)
         grid.addWidget(self._down, 0, 1)
         grid.addLayout(below, 1, 0)
-        self.body.addLayout(top)
-        self.body.addLayout(grid, 1)
+        self.body.addLayout(grid)
 
     def reload(self) -> None:
         session = self.document.session
@@ -136,6 +144,7 @@ class TimelinePane(Pane):
             self.canvas.pan(time - start - (end - start) * (0.4 if jumped else 0.05))
         self._time = time
         self.canvas.show_cursor(time)
+        self._readout.setText(self.canvas.axis.text(time, 3))
         if self.coding.running:
             self.canvas.redraw_over()
 
@@ -259,10 +268,9 @@ class TimelinePane(Pane):
         page, value = (
             round(_SCROLL_STEPS * seconds / (last - first)) for seconds in (end - start, start - first)
         )
-        overflow = max(self.canvas.overflow_px, 0)
+        hidden = self.canvas.hidden_rows
         _place(self._across, _SCROLL_STEPS - page, page, value)
-        _place(self._down, overflow, self.canvas.height(), self.canvas.scrolled_px)
-        self._down.setVisible(overflow > 0)
+        _place(self._down, hidden, len(self.canvas.rows) - hidden, self.canvas.first_row)
 
     def _scroll_across(self, value: int) -> None:
         first, last = self.canvas.span
@@ -276,13 +284,17 @@ def _place(bar: QScrollBar, most: int, page: int, value: int) -> None:
     bar.setSingleStep(max(page // 10, 1))
     bar.setValue(value)
     bar.blockSignals(False)
+    bar.setVisible(most > 0)
 
 
-def _menu_button(text: str, icon: str, menu: QMenu) -> QToolButton:
+def _menu_button(text: str, icon: str, menu: QMenu, named: bool = False) -> QToolButton:
     button = QToolButton()
     button.setText(text)
+    button.setToolTip(text)
     button.setIcon(theme.icon(icon))
     button.setMenu(menu)
     button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.setStyleSheet("QToolButton { padding: 1px; } QToolButton::menu-indicator { image: none; }")
+    if named:
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     return button

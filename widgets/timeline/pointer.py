@@ -16,6 +16,7 @@ from gazekin.widgets.timeline.canvas import AXIS_PX, HEADER_PX, Canvas
 from gazekin.widgets.timeline.rows import GRIP_PX, BandRow, Hit, Row, SignalRow
 
 _DRAG_PX, _SNAP_PX = 4, 7
+_NOTCH = 120
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
@@ -45,6 +46,7 @@ class Pointer(QObject):
         super().__init__(canvas)
         self.canvas, self.coding, self.document = canvas, coding, coding.document
         self.drag: Drag | None = None
+        self._turned = 0  # of a notch of the wheel, since a touchpad turns it in small steps
         self._handlers: dict[QEvent.Type, Any] = {
             QEvent.Type.MouseButtonPress: self._press,
             QEvent.Type.MouseMove: self._move,
@@ -205,9 +207,10 @@ class Pointer(QObject):
         if abs(turn.x()) > abs(turn.y()) or event.modifiers() & _SHIFT:
             canvas.pan(-(turn.x() or turn.y()) * canvas.time_scale.seconds_per_px)
         elif x < HEADER_PX:
-            canvas.scroll_to(canvas.scrolled_px - turn.y() // 3)
+            notches, self._turned = divmod(self._turned + turn.y(), _NOTCH)
+            canvas.scroll_to(canvas.first_row - notches)
         else:
-            canvas.zoom(1.4 ** (turn.y() / 120), canvas.time_scale.time(x))
+            canvas.zoom(1.4 ** (turn.y() / _NOTCH), canvas.time_scale.time(x))
 
     def _tip(self, event: QHelpEvent) -> None:
         row, hit = self._under(QPointF(event.pos()))

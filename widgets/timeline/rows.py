@@ -20,7 +20,8 @@ from gazekin.core.store.entries import TierEntry
 from gazekin.widgets import theme
 from gazekin.widgets.annotation.coding import ink_on
 
-BAND_PX, SIGNAL_PX = 22, 48
+BAND_PX, SIGNAL_PX = 19, 38
+"""The least heights of rows."""
 GRIP_PX = 4
 _PX_PER_BLOCK = 5
 """With less room than this for each annotation, a tier is drawn as a strip of colour."""
@@ -139,7 +140,7 @@ class BandRow:
         rows = self._covering(middles, middles)
         rows = np.where(rows >= 0, rows, self._covering(edges[:-1], edges[1:]))
         labels = self.tier.labels[rows].tolist()
-        shades = {label: self.colour(label).rgb() for label in set(labels)}
+        shades = {label: self.colour(label).rgb() for label in dict.fromkeys(labels)}
         pixels = np.where(rows >= 0, [shades[label] for label in labels], 0).astype(np.uint32)
         strip = QImage(pixels.data, scale.width, 1, QImage.Format.Format_ARGB32_Premultiplied)
         painter.drawImage(area.adjusted(0, 3, 0, -3), strip)
@@ -206,7 +207,7 @@ class SignalRow:
         times, values = self.stream.envelope(scale.start, scale.end, list(self.columns), scale.width // 2)
         self._limits = low, high = _limits(values, 0, 0.08) if self.fit else self._usual_limits
         xs = scale.left + (times - scale.start) / scale.seconds_per_px
-        ys = area.bottom() - np.clip((values - low) / (high - low), -10, 10) * area.height()
+        ys = area.bottom() - 2 - np.clip((values - low) / (high - low), -10, 10) * (area.height() - 2)
         unbroken = np.r_[np.diff(times) <= max(2.5 * self.stream.period_s, 8 * scale.seconds_per_px), False]
         for number, column in enumerate(ys.T):
             known = np.isfinite(column)
@@ -221,7 +222,7 @@ class SignalRow:
     def paint_header(self, painter: QPainter, area: QRectF) -> None:
         unit = self.stream.units[self.columns[0]]
         line, inner = painter.fontMetrics().height(), area.adjusted(8, 2, -5, -2)
-        numbers = [f"{limit:.5g}" for limit in self._limits]
+        numbers = [f"{limit:.5g}".replace("-", "−") for limit in self._limits]
         room = inner.width() - max(map(painter.fontMetrics().horizontalAdvance, numbers)) - 4
         painter.setPen(theme.colour("muted"))
         for text, side in zip(
@@ -230,9 +231,11 @@ class SignalRow:
             painter.drawText(inner, Qt.AlignmentFlag.AlignRight | side, text)
         painter.setPen(theme.colour("text"))
         top = inner.center().y() - line
-        write(painter, QRectF(inner.left(), top, room, line), self.title)
-        left = inner.left()
         names = [self.stream.channels[column] for column in self.columns] if len(self.columns) > 1 else []
+        owners = {name.rpartition(".")[0] for name in names}
+        owner = owners.pop() if len(owners) == 1 else ""  # a marker, of its x, y and z
+        write(painter, QRectF(inner.left(), top, room, line), owner or self.title)
+        left, names = inner.left(), [name.removeprefix(f"{owner}.") for name in names]
         for number, name in enumerate([*names, f"({unit})" if unit else ""]):
             painter.setPen(self._colour(number) if number < len(names) else theme.colour("muted"))
             write(painter, QRectF(left, top + line, max(inner.left() + room - left, 0), line), name)
@@ -258,11 +261,13 @@ class SignalRow:
 
 
 def _limits(values: np.ndarray, percent: float, margin: float) -> tuple[float, float]:
+    """Round numbers a little beyond the values, but not below zero for what is never negative."""
     known = values[np.isfinite(values)]
     low, high = np.percentile(known, (percent, 100 - percent)).tolist() if len(known) else (0.0, 0.0)
     pad = (high - low) * margin or 1.0
     step = 10 ** np.floor(np.log10(pad))
-    return float(np.floor((low - pad) / step) * step), float(np.ceil((high + pad) / step) * step)
+    least = max(low - pad, 0.0) if low >= 0 else low - pad
+    return float(np.floor(least / step) * step), float(np.ceil((high + pad) / step) * step)
 
 
 Row = BandRow | SignalRow

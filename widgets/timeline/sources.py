@@ -76,11 +76,7 @@ class Sources(QObject):
             yield BandRow("trials", _trials(session), self._colouring(scheme, "trials"))
         for name in session.stream_entries:
             if self._shown(("stream", name), name == _first_stream(session)):
-                yield (
-                    name,
-                    session.streams[name],
-                    _together(session.streams[name]),
-                )
+                yield name, session.streams[name], _together(session.streams[name])
         yield from ((stream.name, stream, _together(stream)) for stream in self.document.tracks("signal"))
         for tier in self.document.tracks("tier"):
             yield BandRow(tier.name, tier, self._colouring(scheme, tier.name, _EVENT_COLOURS))
@@ -226,7 +222,8 @@ class Sources(QObject):
 
 def _together(stream: Stream) -> tuple[int, ...]:
     """The first few channels that can share an axis."""
-    return tuple(n for n, unit in enumerate(stream.units) if unit == stream.unit)[:_MOST_CHANNELS_IN_A_ROW]
+    most = 3 if stream.kind == "markers" else _MOST_CHANNELS_IN_A_ROW
+    return tuple(n for n, unit in enumerate(stream.units) if unit == stream.unit)[:most]
 
 
 def _first_stream(session: Session) -> str:
