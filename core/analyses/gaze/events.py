@@ -82,7 +82,12 @@ def _step(part: Part, parameters: EventParameters, progress: Progress) -> _Found
     samples = None
     if parameters.samples and session.gaze:
         chosen = part.intervals.contains(session.gaze.times)
-        samples = {"time_s": session.gaze.times[chosen], "label": sample_labels(session, found)[chosen]}
+        entry = session.stream_entries[session.gaze.name]
+        samples = {
+            "time_s": session.gaze.times[chosen],
+            "label": sample_labels(session, found)[chosen],
+            "device_time_s": session.recorded(entry).times[chosen] + session.device_of(entry).zero_s,
+        }
     if not len(found := found.during(part.intervals)):
         raise MissingData("No event lies in the selected time.")
     return _Found(found, samples)
@@ -109,6 +114,9 @@ def _combine(
     definitions = {name: text for name, text in _DEFINITIONS.items() if name in known}
     yield Table("events", known, "Every event", definitions=definitions)
     if blocks := [{"session": part.session.name, **step.samples} for part, step in done if step.samples]:
+        if all(np.array_equal(block["time_s"], block["device_time_s"]) for block in blocks):
+            for block in blocks:
+                del block["device_time_s"]
         yield Table.of_blocks("samples", blocks, "The label of every sample")
     yield Table.of_rows("detector", [parameters.detector(study).used()], "Settings used")
 

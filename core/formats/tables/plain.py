@@ -181,7 +181,7 @@ def _timing(table: TextTable, mapping: Mapping) -> tuple[Timing, float]:
     unit = mapping.unit("time")
     per_second = TICKS_PER_SECOND[unit]
     timing = put_right(_clock_ns(table, name) if unit == "clock" else table.stamps(name), name, per_second)
-    if 0 < timing.zero / per_second <= OWN_ZERO_S:
+    if 0 < abs(timing.zero) / per_second <= OWN_ZERO_S:
         timing = replace(timing, times=timing.times + timing.zero / per_second, zero=0)
     return timing, per_second
 
