@@ -24,6 +24,8 @@ from gazekin.widgets.sessions.session_list import dropped_paths
 _MESSAGE_MS = 8000
 _LARGEST_AT_FIRST = QSize(1920, 1200)
 
+_OPTIONAL_S = 5  # how long a screenshot waits for jobs that it can do without
+
 
 class MainWindow(QMainWindow):
     def __init__(self, study: Study, workspace: str = "Review") -> None:
@@ -92,10 +94,13 @@ class MainWindow(QMainWindow):
     def settle(self) -> None:
         """Stop playing, and handle events until every pane shows what it should."""
         self.document.clock.pause()
-        quiet = 0
+        quiet, patience = 0, time.monotonic() + _OPTIONAL_S
         while quiet < 8:
             QApplication.processEvents()
-            working = self.document.jobs.running or self.docks.filling
+            awaited = [
+                job for job in self.document.jobs.running if not job.optional or time.monotonic() < patience
+            ]
+            working = awaited or self.docks.filling
             busy = working or any(pane.isVisible() and pane.busy() for pane in self.docks.panes.values())
             quiet = 0 if busy else quiet + 1
             time.sleep(0.005)

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import os
+import time
+
 from PySide6.QtCore import QObject
 
 from gazekin.core.analyses.detection import DetectorSettings, awaits_flow, detector_of
 from gazekin.core.analyses.fixations import events_of
+from gazekin.core.progress import Progress
 from gazekin.core.store.log import Change
 from gazekin.core.store.session import Session
 from gazekin.widgets.document import Document
+
+_REST_S = 1.0
+_ENOUGH_CORES = 6  # to measure and to play at once
 
 
 class FlowMeasurer(QObject):
@@ -20,10 +27,24 @@ class FlowMeasurer(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
-        self._tried = False
+        self._tried, self._moved_at = False, 0.0
+        if (os.cpu_count() or 1) < _ENOUGH_CORES:
+            document.clock.moved.connect(self._note_movement)
         document.session_changed.connect(self._turn_to_session)
         document.edited.connect(self._check)
         self._check()
+
+    def _note_movement(self) -> None:
+        self._moved_at = time.monotonic()
+
+    def _giving_way(self, progress: Progress) -> Progress:
+        def report(share: float, text: str) -> None:
+            while time.monotonic() < self._moved_at + _REST_S:
+                progress(share, f"{text} (waits for a pause)")
+                time.sleep(0.1)
+            progress(share, text)
+
+        return report
 
     def _turn_to_session(self) -> None:
         self._document.jobs.cancel((self, "measure"))
@@ -47,8 +68,9 @@ class FlowMeasurer(QObject):
             change = Change(frozenset({(DetectorSettings.KIND, session.id, "")}))
             self._document.jobs.start(
                 "Measuring head motion",
-                lambda progress: events_of(session, progress=progress),
+                lambda progress: events_of(session, progress=self._giving_way(progress)),
                 lambda _: self._document.edited.emit(change),
                 failed=lambda error: None,
                 key=(self, "measure"),
+                optional=True,
             )

@@ -27,6 +27,7 @@ class Job:
     ended: Callable[[], object] | None
     key: Hashable
     quiet: bool
+    optional: bool
     share: float = 0.0
     text: str = ""
     cancelled: bool = False
@@ -64,15 +65,17 @@ class Jobs(QObject):
         ended: Callable[[], object] | None = None,
         key: Hashable = None,
         quiet: bool = False,
+        optional: bool = False,
     ) -> Job:
         """Run `work(progress)` on a thread, then `done(value)` or `failed(error)`, and `ended()`, on the main one.
 
         Without `failed`, the error is shown to the user. A job cancels the earlier one with the same `key`.
-        A `quiet` job is a view loading what it shows: it has no progress bar.
+        A `quiet` job is a view loading what it shows: it has no progress bar. The views work without
+        an `optional` one, which may take hours.
         """
         if key is not None:
             self.cancel(key)
-        job = Job(title, done, failed, ended, key, quiet)
+        job = Job(title, done, failed, ended, key, quiet, optional)
         self.running.append(job)
 
         def run() -> T:

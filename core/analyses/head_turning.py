@@ -14,6 +14,7 @@ import numpy as np
 from gazekin.core.analyses.gaze_signal import TYPICAL_FIELD_OF_VIEW, gaze_pixels, rough_degrees
 from gazekin.core.data.geometry import Lens
 from gazekin.core.data.stream import Stream
+from gazekin.core.data.video import Video
 from gazekin.core.errors import GazekinError
 from gazekin.core.methods import head_motion, kinematics
 from gazekin.core.methods.head_motion_flow import FLOW_WIDTH, at_the_gaze, parallax_between, turn_between
@@ -27,6 +28,8 @@ from gazekin.core.store.entries import Device, VideoEntry
 from gazekin.core.store.session import Session
 
 NOTABLE_LAG_S = 0.05
+FLOW_PIECE = 1000
+"""Frames whose optic flow is kept together, so that cancelling loses only seconds of work."""
 _HEAD_MARKER = re.compile(
     r"(?:(.*head.*?)[\W_]*\d+|(.*?)(?:[LR][FB]HD|[LR]?_?head[a-z_]*))\.x", re.IGNORECASE
 )
@@ -115,50 +118,58 @@ def egovideo_of(session: Session, device: Device | None = None) -> VideoEntry | 
 
 
 def flow_is_measured(session: Session, entry: VideoEntry) -> bool:
-    return _flow_file(session, entry).exists()
+    return all(path.exists() for path in reversed(_flow_files(session, entry).values()))
 
 
 def seen_turning(
     session: Session, entry: VideoEntry, progress: Progress = silent, at_gaze: bool = False
 ) -> Turning:
-    """From a video's optic flow. That decodes every frame, so it is kept in the study's cache.
+    """From a video's optic flow. That decodes every frame, so it is kept in the study's cache, piece by piece.
 
     `at_gaze` gives the turning that the picture around the gaze suggests, which is what the eyes work against.
     """
-    video, path = session.video(entry), _flow_file(session, entry)
-    try:
-        turns = np.load(path)
-    except (OSError, ValueError, EOFError):
-        turns = _measure_flow(session, entry, progress)
-        with suppress(GazekinError), written_whole(path) as partial:  # a read-only study just measures again
-            np.save(partial, turns)
+    pieces = [np.empty((0, 6))]
+    with session.video(entry).copy(cache_bytes=0) as video:
+        for first, path in _flow_files(session, entry).items():
+            try:
+                pieces.append(np.load(path))
+            except (OSError, ValueError, EOFError):
+                pieces.append(_measure_flow(session, video, first, progress))
+                with (
+                    suppress(GazekinError),
+                    written_whole(path) as partial,
+                ):  # a read-only study measures again
+                    np.save(partial, pieces[-1])
+    turns = np.vstack(pieces)
     turns = at_the_gaze(turns[:, :3], turns[:, 3:]) if at_gaze else turns[:, :3]
     times, rates = head_motion.rates_from_turns(video.times, turns)
     return Turning("the egovideo's optic flow", session.device_of(entry), times, rates)
 
 
-def _flow_file(session: Session, entry: VideoEntry) -> Path:
-    identity = [part.fingerprint for part in entry.parts], len(session.video(entry)), session.lens
-    name = hashlib.sha256(repr((identity, session.gaze is None)).encode()).hexdigest()[:24]
-    return session.study.path / "cache" / "flow" / f"{name}.npy"
+def _flow_files(session: Session, entry: VideoEntry) -> dict[int, Path]:
+    """By the first frame of each piece."""
+    frames = len(session.video(entry))
+    identity = [part.fingerprint for part in entry.parts], frames, session.lens, session.gaze is None
+    folder = session.study.path / "cache" / "flow" / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+    return {first: folder / f"{first}.npy" for first in range(0, frames - 1, FLOW_PIECE)}
 
 
-def _measure_flow(session: Session, entry: VideoEntry, progress: Progress) -> np.ndarray:
-    """For each pair of frames, the camera's turn and then the parallax at the gaze."""
-    with session.video(entry).copy(cache_bytes=0) as video:
-        width, height = video.size
-        lens = session.lens or Lens.pinhole(width, height, TYPICAL_FIELD_OF_VIEW)
-        size = FLOW_WIDTH, max(16, round(FLOW_WIDTH * height / width))
-        looks = np.full((len(video), 2), np.nan)
-        if session.gaze and is_worn(session):
-            looks = interpolate(session.gaze.times, gaze_pixels(session), video.times, max_gap=0.1)
-        turns, before = np.empty((len(video) - 1, 6)), video.frame(0, size, "gray").copy()
-        for number in range(1, len(video)):
-            progress(number / len(video), "Measuring head motion in the egovideo")
-            after = video.frame(number, size, "gray").copy()
-            turn = turn_between(before, after, lens)
-            turns[number - 1] = *turn, *parallax_between(before, after, lens, looks[number - 1], turn)
-            before = after
+def _measure_flow(session: Session, video: Video, first: int, progress: Progress) -> np.ndarray:
+    """For each pair of frames in a piece, the camera's turn and then the parallax at the gaze."""
+    width, height = video.size
+    lens = session.lens or Lens.pinhole(width, height, TYPICAL_FIELD_OF_VIEW)
+    size = FLOW_WIDTH, max(16, round(FLOW_WIDTH * height / width))
+    times = video.times[:-1][first : first + FLOW_PIECE]
+    looks = np.full((len(times), 2), np.nan)
+    if session.gaze and is_worn(session):
+        looks = interpolate(session.gaze.times, gaze_pixels(session), times, max_gap=0.1)
+    turns, before = np.empty((len(times), 6)), video.frame(first, size, "gray").copy()
+    for row, look in enumerate(looks):
+        progress((first + row) / len(video), "Measuring head motion in the egovideo")
+        after = video.frame(first + row + 1, size, "gray").copy()
+        turn = turn_between(before, after, lens)
+        turns[row] = *turn, *parallax_between(before, after, lens, look, turn)
+        before = after
     return turns
 
 

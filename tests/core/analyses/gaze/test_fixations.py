@@ -18,6 +18,7 @@ from gazekin.core.data.tier import Tier
 from gazekin.core.data.video_writer import VideoWriter
 from gazekin.core.errors import MissingData
 from gazekin.core.importing.inputs import open_inputs
+from gazekin.core.progress import Cancelled
 from gazekin.core.store.entries import GazeCorrection
 
 TIMES = np.arange(800) / 200
@@ -153,9 +154,10 @@ def test_an_imu_that_is_out_of_step_is_not_subtracted(add_session):
     assert len(found.labelled("fixation")) == 4 and "not removed" in found.notes[0]
 
 
-def test_optic_flow_stands_in_for_a_missing_imu(add_session, tmp_path):
+def test_optic_flow_stands_in_for_a_missing_imu_and_resumes(add_session, tmp_path, monkeypatch):
     import cv2
 
+    monkeypatch.setattr("gazekin.core.analyses.head_turning.FLOW_PIECE", 25)
     lens, path = Lens.pinhole(256, 192, 80), tmp_path / "ego.mp4"
     room = cv2.resize(np.random.default_rng(0).integers(0, 255, (60, 90, 3), np.uint8), (720, 480))
     rays = lens.to_directions(np.dstack(np.meshgrid(np.arange(256.0), np.arange(192.0))).reshape(-1, 2) + 0.5)
@@ -166,8 +168,19 @@ def test_optic_flow_stands_in_for_a_missing_imu(add_session, tmp_path):
     pixels = lens.to_pixels(watching_a_cup(TIMES[5:395]))
     videos = (VideoSource("egovideo", "ego", (path,)),)
     session = add_session(streams=(gaze(pixels, "px", "camera", TIMES[5:395]),), videos=videos, lens=lens)
+
+    def cancel_halfway(share, text):
+        if share > 0.5:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        events_of(session, PAPER, progress=cancel_halfway)
     assert not events_of(session, PAPER, wait=False).head_source
-    assert events_of(session, PAPER).labels.tolist() == ["fixation"]
+    shares = []
+    assert events_of(session, PAPER, progress=lambda share, _: shares.append(share)).labels.tolist() == [
+        "fixation"
+    ]
+    assert shares[0] == 25 / 61
     assert "optic flow" in events_of(session, PAPER, wait=False).head_source
 
 
