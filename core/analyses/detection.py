@@ -140,7 +140,7 @@ def trace_of(session: Session, remove_head: bool, flow: bool, progress: Progress
             return Trace(points, _still_picture_slip(session))
         steadied = _steadied(session, points, flow, progress) if remove_head else None
         # With the head unknown, counter-rotation cannot be told from pursuit, and it is far more common.
-        return steadied or Trace(points, np.full(len(points), np.inf))
+        return steadied or Trace(points, np.broadcast_to(np.inf, len(points)))
 
     return session.cached(("gaze trace", remove_head, flow), compute)
 

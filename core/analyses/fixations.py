@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -96,7 +98,9 @@ def events_of(
     """
     chosen = detector or detector_of(session.study)
     flow = wait or not detection.awaits_flow(session, chosen)
-    return session.cached(("events", chosen, flow), lambda: _events(session, chosen, flow, progress))
+    # Several views ask at the same moment, each on its own thread, and one answer serves them all.
+    with nullcontext() if wait else session.cached("turn to detect events", threading.Lock):
+        return session.cached(("events", chosen, flow), lambda: _events(session, chosen, flow, progress))
 
 
 def fixations_of(

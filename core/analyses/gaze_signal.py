@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gazekin.core.data.geometry import Lens, Screen
+from gazekin.core.data.stream import Stream
 from gazekin.core.errors import MissingData
 from gazekin.core.store.entries import VideoEntry
 from gazekin.core.store.session import Session
@@ -60,10 +61,10 @@ def to_pixels(session: Session, points: np.ndarray) -> np.ndarray:
 
 def gaze_degrees(session: Session) -> np.ndarray:
     """Each sample of `session.gaze` as x right and y up, or azimuth and elevation."""
-    points = _recorded(session)
+    unit = _gaze(session).unit
     if not has_degrees(session):
-        raise MissingData(NO_GEOMETRY if unit_of(session) in ("px", "fraction") else _NO_UNIT)
-    return session.cached("gaze in degrees", lambda: to_degrees(session, points))
+        raise MissingData(NO_GEOMETRY if unit in ("px", "fraction") else _NO_UNIT)
+    return session.cached("gaze in degrees", lambda: to_degrees(session, _recorded(session)))
 
 
 def gaze_pixels(session: Session) -> np.ndarray:
@@ -101,10 +102,14 @@ def rough_units_per_degree(session: Session) -> float | None:
     return width / (TYPICAL_FIELD_OF_VIEW if worn else TYPICAL_SCREEN)
 
 
-def _recorded(session: Session) -> np.ndarray:
+def _gaze(session: Session) -> Stream:
     if session.gaze is None:
         raise MissingData("It has no gaze samples.")
-    return np.asarray(session.gaze.values[:, :2], float)
+    return session.gaze
+
+
+def _recorded(session: Session) -> np.ndarray:
+    return np.asarray(_gaze(session).values[:, :2], float)
 
 
 def _picture_size(session: Session) -> np.ndarray:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazekin.core.analyses.gaze_signal import TYPICAL_FIELD_OF_VIEW, gaze_pixels, rough_degrees
+from gazekin.core.analyses.gaze_signal import TYPICAL_FIELD_OF_VIEW, rough_degrees, to_pixels
 from gazekin.core.data.geometry import Lens
 from gazekin.core.data.stream import Stream
 from gazekin.core.data.video import Video
@@ -162,7 +162,7 @@ def _measure_flow(session: Session, video: Video, first: int, progress: Progress
     times = video.times[:-1][first : first + FLOW_PIECE]
     looks = np.full((len(times), 2), np.nan)
     if session.gaze and is_worn(session):
-        looks = interpolate(session.gaze.times, gaze_pixels(session), times, max_gap=0.1)
+        looks = to_pixels(session, interpolate(session.gaze.times, session.gaze.values[:, :2], times, 0.1))
     turns, before = np.empty((len(times), 6)), video.frame(first, size, "gray").copy()
     for row, look in enumerate(looks):
         progress((first + row) / len(video), "Measuring head motion in the egovideo")

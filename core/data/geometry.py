@@ -7,6 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+_BLOCK = 50_000
+
 
 @dataclass(frozen=True)
 class Screen:
@@ -117,7 +119,12 @@ class Lens:
         return pixels
 
     def to_degrees(self, pixels: np.ndarray) -> np.ndarray:
-        return to_angles(self.to_directions(pixels))
+        degrees = np.empty(pixels.shape)
+        for first in range(
+            0, len(pixels), _BLOCK
+        ):  # whole, the steps between would take ten times the memory
+            degrees[first : first + _BLOCK] = to_angles(self.to_directions(pixels[first : first + _BLOCK]))
+        return degrees
 
     def to_pixels(self, degrees: np.ndarray) -> np.ndarray:
         return self.project(to_directions(degrees))

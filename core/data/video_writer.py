@@ -54,9 +54,13 @@ class VideoWriter:
         codec = self._picture.codec_context
         codec.width, codec.height = (side + side % 2 for side in size)
         codec.pix_fmt = "yuv420p"
+        # Threads that take a frame each work while the caller makes the next, but hold some frames back.
+        codec.thread_type = "SLICE" if live else "FRAME"
         self._picture.time_base = codec.time_base = _TICK
         codec.colorspace = 6  # BT.601, as converted; players guess otherwise for HD
-        self._sound = self._container.add_stream("aac", sound_rate, layout="mono") if sound_rate else None
+        self._sound = None
+        if sound_rate:
+            self._sound = self._container.add_stream("aac", sound_rate, {"aac_coder": "fast"}, layout="mono")
 
     def write(self, picture: np.ndarray, time: float | None = None, pixels: str = "rgb24") -> None:
         """Add a frame at `time` seconds from the file's start; by default, at the steady rate.

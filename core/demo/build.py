@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from gazekin.core.analyses.runner import process_pool
 from gazekin.core.demo import devices, film, rooms, sketching
 from gazekin.core.demo.drawings import drawings
 from gazekin.core.demo.figure import SIDES
@@ -18,7 +23,7 @@ from gazekin.core.demo.joining import join, mark_objects, write_scheme
 from gazekin.core.demo.take import Person, Take, simulate
 from gazekin.core.demo.tracker import CODER
 from gazekin.core.errors import GazekinError
-from gazekin.core.progress import Progress, portion
+from gazekin.core.progress import Progress, portion, silent
 from gazekin.core.store.adding import add_recordings
 from gazekin.core.store.study import Study
 
@@ -46,24 +51,32 @@ SMALL = Size(people=1, seconds=24, filmed=(8,), group=2)
 
 
 def build(path: Path, size: Size, progress: Progress) -> Study:
-    with _built_aside(path) as study:
-        runs = [(person, room) for person in range(size.people) for room in range(len(size.filmed))]
-        filmed = [0.0 if person else size.filmed[room] for person, room in runs]
-        ends = np.cumsum([0, *np.add(filmed, size.seconds / 30), size.group])
-        shares = (ends / ends[-1]).tolist()
-        for number, (person, room) in enumerate(runs):
-            stage, random = (
-                portion(progress, *shares[number : number + 2]),
-                np.random.default_rng((SEED, person, room)),
-            )
-            stage(0, f"Simulating {PEOPLE[person].name}")
-            take = simulate(PEOPLE[person], ROOMS[room](), size.seconds, random)
-            _add_take(study, take, filmed[number], random, stage)
-        progress(shares[-2], "Simulating the drawing experiment")
+    """The first and longest take is filmed here, which paces the progress, and the others in other processes."""
+    first, *others = product(range(size.people), range(len(size.filmed)))
+    with _built_aside(path) as study, process_pool(min(max((os.cpu_count() or 1) - 1, 1), 3)) as pool:
+        perform = partial(_perform, size, study.path / "videos")
+        pending = [pool.submit(perform, *run) for run in others]
+        _add_take(study, *perform(*first, portion(progress, 0, 0.6)))
+        for number, future in enumerate(pending):
+            while True:
+                progress(0.6 + 0.35 * number / len(pending), f"Simulating {PEOPLE[others[number][0]].name}")
+                if wait([future], 0.1).done:
+                    break
+            _add_take(study, *future.result())
+        progress(0.95, "Simulating the drawing experiment")
         _add_tablet_sessions(study, size.group)
         with study.edit("Write the coding scheme", action="note"):
             write_scheme(study)
     return Study(path)
+
+
+def _perform(
+    size: Size, folder: Path, person: int, room: int, progress: Progress = silent
+) -> tuple[Take, dict[str, devices.Logged], float, np.random.Generator]:
+    progress(0, f"Simulating {PEOPLE[person].name}")
+    filmed, random = 0.0 if person else size.filmed[room], np.random.default_rng((SEED, person, room))
+    take = simulate(PEOPLE[person], ROOMS[room](), size.seconds, random)
+    return take, record(take, filmed, folder, random, progress), filmed, random
 
 
 def record(
@@ -86,9 +99,8 @@ def record(
 
 
 def _add_take(
-    study: Study, take: Take, filmed: float, random: np.random.Generator, progress: Progress
+    study: Study, take: Take, logs: dict[str, devices.Logged], filmed: float, random: np.random.Generator
 ) -> None:
-    logs = record(take, filmed, study.path / "videos", random, progress)
     recordings = [replace(log.recording, name=name, source=study.path) for name, log in logs.items()]
     with study.edit(f"Simulate {take.name}", action="note"):
         (session,) = add_recordings(study, recordings, take.name)

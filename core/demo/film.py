@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -84,22 +82,13 @@ def soundtrack(take: Take, seconds: float, random: np.random.Generator) -> np.nd
 def write_video(
     path: Path, frames: Iterator[np.ndarray], rate: int, sound: np.ndarray, progress: Progress
 ) -> None:
-    """Each second is encoded on a thread while the next is painted."""
     size, seconds = (EGO_LENS.width_px, EGO_LENS.height_px), len(sound) / SOUND_RATE_HZ
-    writer = VideoWriter(path, size, rate, sound_rate=SOUND_RATE_HZ, quality=24, preset="ultrafast")
-
-    def encode(second: int, images: list[np.ndarray]) -> None:
-        for image in images:
+    with VideoWriter(path, size, rate, sound_rate=SOUND_RATE_HZ, quality=24, preset="ultrafast") as writer:
+        for number, image in enumerate(frames):
             writer.write(image)
-        writer.write_sound(sound[second * SOUND_RATE_HZ :][:SOUND_RATE_HZ])
-
-    with writer, ThreadPoolExecutor(1) as encoder:
-        pending: Future[None] = encoder.submit(lambda: None)
-        for second, images in enumerate(iter(lambda: list(islice(frames, rate)), [])):
-            pending.result()
-            pending = encoder.submit(encode, second, images)
-            progress(second / seconds, f"Filming {path.stem}")
-        pending.result()
+            if number % rate == 0:
+                writer.write_sound(sound[number // rate * SOUND_RATE_HZ :][:SOUND_RATE_HZ])
+                progress(number / rate / seconds, f"Filming {path.stem}")
 
 
 def _moments(

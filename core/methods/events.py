@@ -113,9 +113,9 @@ def run_peak_speeds(times: np.ndarray, points: np.ndarray, runs: Runs) -> np.nda
     speed = np.full(len(times), np.nan)
     if len(times) > 1:
         span = int(np.clip(round(0.008 / usual_period(times)), 1, len(times) - 1))
-        moved = np.hypot(*(points[span:] - points[:-span]).T)
-        elapsed = np.maximum(times[span:] - times[:-span], span * usual_period(times) / 2)
-        speed[(span + 1) // 2 :][: len(moved)] = moved / elapsed
+        moved = speed[(span + 1) // 2 :][: len(times) - span]
+        np.hypot(*(axis[span:] - axis[:-span] for axis in points.T), out=moved)
+        moved /= np.maximum(times[span:] - times[:-span], span * usual_period(times) / 2)
     return reduce_runs(np.fmax, speed, runs.first, runs.stop)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from gazekin.core.methods.events import (
     true_runs,
 )
 
+BLOCK = 200_000  # samples labelled together, so that hours of gaze take no more memory than minutes
+BLOCK_MARGIN = 5.0  # s of context on each side of a block
 SPEED_NOISE = 5.0  # deg/s that smoothing aims to leave
 MIN_SMOOTHING, MAX_SMOOTHING = 0.002, 0.010  # s, the Gaussian's standard deviation
 MAX_SPEED_NOISE = 40.0  # deg/s; a median above this is a long gaze shift, not noise
@@ -88,23 +91,34 @@ def detect_adaptive(
     valid = is_valid(points)
     if valid.sum() < 3 or not np.isfinite(period):
         return label_runs(np.full(len(times), LOST, np.int8))
-    position, missing, nearest = _on_even_grid(times, points, valid, period)
+    labels, margin = np.full(len(times), LOST, np.int8), round(BLOCK_MARGIN / period)
+    slip = np.broadcast_to(0.0 if slip is None else slip, len(times))
+    for first, stop in pairwise(np.linspace(0, len(times), -(-len(times) // BLOCK) + 1).astype(int)):
+        wider = slice(max(first - margin, 0), stop + margin)
+        if valid[wider].sum() >= 3:
+            found = _labels(times[wider], points[wider], period, thresholds, slip[wider])
+            labels[first:stop] = found[first - wider.start : stop - wider.start]
+    gaps = gaps_after(times, period)
+    long_gaps = gaps[times[gaps + 1] - times[gaps] - period > thresholds.max_dropout]
+    runs = label_runs(labels, long_gaps + 1)
+    return _gaps_are_no_blinks(runs, valid, gaps)
+
+
+def _labels(
+    times: np.ndarray, points: np.ndarray, period: float, thresholds: Thresholds, slip: np.ndarray
+) -> np.ndarray:
+    position, missing, nearest = _on_even_grid(times, points, is_valid(points), period)
     loss = _long_runs(missing, thresholds.max_dropout / period)
     trace = _measure(position, missing, period)
     labels, too_small = _label_saccades(trace, loss, thresholds)
     _label_loss(labels, trace, loss)
     _absorb_scraps(labels, thresholds.min_fixation / period)
     allowed = np.zeros(len(labels))
-    allowed[nearest] = 0.0 if slip is None else slip
+    allowed[nearest] = slip
     # A saccade that was too small to count is still a jump, and must not pass for drift.
     drifting = replace(trace, position=trace.position - np.cumsum(trace.velocity * too_small) * period)
     _label_pursuit(labels, drifting, thresholds.min_pursuit_speed, allowed)
-
-    labels = labels[nearest]
-    gaps = gaps_after(times, period)
-    long_gaps = gaps[times[gaps + 1] - times[gaps] - period > thresholds.max_dropout]
-    runs = label_runs(labels, long_gaps + 1)
-    return _gaps_are_no_blinks(runs, valid, gaps)
+    return labels[nearest]
 
 
 def _on_even_grid(

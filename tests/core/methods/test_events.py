@@ -162,3 +162,14 @@ def test_agreement_with_human_coders(data, folder, label, least):
         found[found == PURSUIT] = FIXATION
     coders = (pd.concat(tables).filter(like="label_") == label).to_numpy().T
     assert np.mean([cohen_kappa_score(found == LABELS.index(label), coder) for coder in coders]) >= least
+
+
+def test_a_long_recording_is_labelled_in_blocks_as_it_would_be_whole(monkeypatch):
+    times = np.arange(40 * 250) / 250
+    gaze = scanpath(times % 4)
+    gaze[2990:3020] = np.nan  # a blink across the edge of a block
+    whole = detect_adaptive(times, gaze)
+    monkeypatch.setattr("gazekin.core.methods.events_adaptive.BLOCK", 1000)
+    pieced = detect_adaptive(times, gaze)
+    assert pieced.label.tolist() == whole.label.tolist() and len(only(whole, SACCADE)) > 70
+    assert pieced.first == pytest.approx(whole.first, abs=1)
