@@ -10,6 +10,7 @@ import numpy as np
 from gazekin.core.analyses.embodied.inputs import chosen, prepared
 from gazekin.core.analyses.embodied.parameters import FitParameters
 from gazekin.core.analyses.selection import Part
+from gazekin.core.methods.cores import side_by_side
 from gazekin.core.methods.regression import extended
 from gazekin.core.methods.regression.design import Design
 from gazekin.core.methods.regression.extensions import exo_block
@@ -19,7 +20,7 @@ from gazekin.core.methods.regression.frames import Frames
 from gazekin.core.methods.regression.linear import held_out_exo
 from gazekin.core.methods.regression.network import train_network
 from gazekin.core.methods.regression.solve import trainers
-from gazekin.core.progress import Progress, portion
+from gazekin.core.progress import Progress
 
 
 def pools(samples: Sequence[extended.Sample], parts: Sequence[Part]) -> list[list[int]]:
@@ -47,11 +48,15 @@ def held_out(
         samples.append(extended.sample(frames, description, folds, len(parts), exo_trainers))
     models: list[list[list[extended.Adapted]]] = [[[] for _ in learners] for _ in parts]
     jobs = [(pool, fold) for pool in pools(samples, parts) for fold in range(parameters.folds)]
-    for number, (pool, fold) in enumerate(jobs):
-        stage = portion(portion(progress, 0.1, 0.9), number / len(jobs), (number + 1) / len(jobs))
-        lessons = [samples[index].lesson(fold) for index in pool]
-        for kind, learner in enumerate(learners):
-            fitted = extended.fit_adapted(lessons, samples[pool[0]].layout, parameters.seed, learner, stage)
+
+    def fit(job: tuple[list[int], int]) -> list[list[extended.Adapted]]:
+        pool, fold = job
+        lessons, layout = [samples[index].lesson(fold) for index in pool], samples[pool[0]].layout
+        return [extended.fit_adapted(lessons, layout, parameters.seed, learner) for learner in learners]
+
+    for number, ((pool, _), by_learner) in enumerate(zip(jobs, side_by_side(fit, jobs), strict=True)):
+        progress(0.1 + 0.8 * (number + 1) / len(jobs), "Training the pooled model")
+        for kind, fitted in enumerate(by_learner):
             for index, model in zip(pool, fitted, strict=True):
                 models[index][kind].append(model)
     for number, (part, own) in enumerate(zip(parts, models, strict=True)):

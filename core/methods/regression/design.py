@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ from gazekin.core.errors import MissingData
 from gazekin.core.methods.regression.folds import Span, span_mask
 
 MOST_COLUMNS = 2000
-CHUNK_ROWS = 2048
+CHUNK_ROWS, CACHED_ROWS = 2048, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,9 @@ class Design:
     """A regression of `targets` on blocks. Columns run block by block, and lag by lag within a block."""
 
     def __init__(self, targets: np.ndarray, blocks: Sequence[Block]) -> None:
-        self.targets, self.blocks = targets, tuple(blocks)
+        self.targets = targets
+        # Whole rows are gathered, which is several times quicker when each lies in one piece.
+        self.blocks = tuple(replace(block, values=np.ascontiguousarray(block.values)) for block in blocks)
         self.offsets = np.cumsum([0, *(block.width for block in blocks)])
         self.width = int(self.offsets[-1])
         if self.width > MOST_COLUMNS:
@@ -82,11 +84,12 @@ class Design:
 
     def matrix(self, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         matrix = np.empty((len(rows), self.width)) if out is None else out
-        column = 0
-        for block in self.blocks:
-            for lag in block.lags:
-                matrix[:, column : column + block.values.shape[1]] = block.values[rows - lag]
-                column += block.values.shape[1]
+        for block, (start, stop) in zip(self.blocks, pairwise(self.offsets), strict=True):
+            sources = rows[:, None] - block.lags
+            for first in range(0, len(rows), CACHED_ROWS):
+                some = sources[first : first + CACHED_ROWS]
+                gathered = block.values.take(some, axis=0)
+                matrix[first : first + CACHED_ROWS, start:stop] = gathered.reshape(len(some), stop - start)
         return matrix
 
 
@@ -123,7 +126,8 @@ def moments(design: Design, sets: Sequence[Sequence[Span]], *, rough: bool = Fal
     width = design.width + design.targets.shape[1]
     usable = np.flatnonzero(design.usable)
     # Any shift leaves the moments as they are. One near the data keeps the subtraction precise.
-    shift = _with_targets(design, usable[:: len(usable) // 64 + 1]).mean(axis=0) if len(usable) else 0.0
+    room = np.empty((CHUNK_ROWS, width))
+    shift = _with_targets(design, usable[:: len(usable) // 64 + 1], room).mean(axis=0) if len(usable) else 0.0
     running, grams = np.zeros((width, width)), [np.zeros((width, width)) for _ in sets]
     counts, sums = np.zeros(len(sets), int), np.zeros((len(sets), width))
     lows, highs = np.full((len(sets), width), np.inf), np.full((len(sets), width), -np.inf)
@@ -131,7 +135,7 @@ def moments(design: Design, sets: Sequence[Sequence[Span]], *, rough: bool = Fal
         members = [i for i, each in enumerate(spans) if any(first <= start < last for first, last in each)]
         rows = usable[slice(*np.searchsorted(usable, (start, stop)))] if members else usable[:0]
         for first in range(0, len(rows), CHUNK_ROWS):
-            chunk = _with_targets(design, rows[first : first + CHUNK_ROWS])
+            chunk = _with_targets(design, rows[first : first + CHUNK_ROWS], room)
             lows[members] = np.minimum(lows[members], chunk.min(axis=0))
             highs[members] = np.maximum(highs[members], chunk.max(axis=0))
             chunk -= shift
@@ -149,8 +153,8 @@ def moments(design: Design, sets: Sequence[Sequence[Span]], *, rough: bool = Fal
     return [_standardised(*each, shift=shift, rounding=rounding) for each in totals]
 
 
-def _with_targets(design: Design, rows: np.ndarray) -> np.ndarray:
-    chunk = design.matrix(rows, np.empty((len(rows), design.width + design.targets.shape[1])))
+def _with_targets(design: Design, rows: np.ndarray, room: np.ndarray) -> np.ndarray:
+    chunk = design.matrix(rows, room[: len(rows)])
     chunk[:, design.width :] = design.targets[rows]
     return chunk
 

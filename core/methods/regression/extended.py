@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gazekin.core.methods.cores import side_by_side
 from gazekin.core.methods.regression import network
 from gazekin.core.methods.regression.features import Description, Feature, mirror
 from gazekin.core.methods.regression.folds import INNER_FOLDS, Fold, inner_folds
@@ -79,8 +80,8 @@ def sample(
         masks.append([training, [each.testing(len(frames))[rows] for each in inner]])
     gaze = frames.gaze[rows].astype(np.float32)
     exo = np.full((len(masks), *gaze.shape), np.nan, np.float32)
-    for number, trainer in enumerate(exo_trainers):
-        exo[number] = trainer.unseen(rows)
+    for number, unseen in enumerate(side_by_side(lambda trainer: trainer.unseen(rows), exo_trainers)):
+        exo[number] = unseen
     return Sample(description.layout, description.values[rows], gaze, np.array(masks), exo)
 
 
@@ -181,7 +182,6 @@ def fit_adapted(
     layout: tuple[Feature, ...],
     seed: int,
     learner: Learner = network.train_network,
-    progress: Progress = silent,
 ) -> list[Adapted]:
     """A model for each session, which also knows that session's mean gaze and mean head pose."""
     means = [(each.gaze.mean(axis=0), each.features[:, _head_poses(layout)].mean(axis=0)) for each in lessons]
@@ -189,7 +189,7 @@ def fit_adapted(
     centred = [_centred(each, layout, rng) for each in lessons]
     context = [layout[index]._replace(measure="pose from usual") for index in _head_poses(layout)]
     context += [Feature("", "usual gaze", "azimuth", "", -1), Feature("", "usual gaze", "elevation", "", 1)]
-    model, inputs, residuals = _fit(centred, (*layout, *context), seed, learner, progress)
+    model, inputs, residuals = _fit(centred, (*layout, *context), seed, learner, silent)
     errors = [_after_correction(*each) for each in zip(centred, inputs, residuals, strict=True)]
     best = int(np.argmin(sum(np.mean(each**2, axis=(1, 2)) for each in errors)))
     adapted = []

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gazekin.core.methods.cores import side_by_side
 from gazekin.core.methods.regression import rollahead
 from gazekin.core.methods.regression.design import Block, Design
 from gazekin.core.methods.regression.folds import Fold
@@ -127,12 +128,16 @@ def cross_validate(
     blind: dict[str, Tally] = defaultdict(lambda: Tally(len(found.steps)))
     found.predicted = {model: np.full((len(frames), 4), np.nan, np.float32) for model in models}
     rng = np.random.default_rng(settings.seed)
-    for number, trainer in enumerate(trainers(design, folds, frames.rate_hz, ridge=settings.ridge)):
+
+    def fitted(trainer: Trainer) -> tuple[Trainer, list[Fit]]:
+        return trainer, [trainer.fit(model_columns(design, model)) for model in models]
+
+    each_fold = trainers(design, folds, frames.rate_hz, ridge=settings.ridge)
+    for number, (trainer, fits) in enumerate(side_by_side(fitted, each_fold)):
         progress(number / len(folds), f"Fold {number + 1} of {len(folds)}")
         block = HeldOutBlock(design, trainer.fold, found.steps)
         inputs = block.body_inputs(trainer)
-        for model in models:
-            fit = trainer.fit(model_columns(design, model))
+        for model, fit in zip(models, fits, strict=True):
             found.fits.setdefault(model, []).append(fit)
             open_loop, stable = block.score(known[model], fit, fit.predict(inputs).T)
             shown = block.driven if model == "exo" else block.scored[0]

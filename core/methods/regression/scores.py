@@ -43,6 +43,10 @@ class Tally:
             rows = slice(first, min(first + together, len(scored)))
             self._sums[rows, 2:] += (_terms(true, predicted[rows]) @ weights[rows, :, None]).reshape(-1, 5, 2)
 
+    def include(self, other: Tally) -> None:
+        self.counts += other.counts
+        self._sums += other._sums
+
     def scores(self) -> np.ndarray:
         """Horizons × `AXES` × `MEASURES`, and NaN where nothing was scored."""
         means = self._sums / np.where(self.counts > 0, self.counts, np.nan)[:, None, None]

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gazekin.core.errors import MissingData
+from gazekin.core.methods.cores import side_by_side
 from gazekin.core.methods.regression.design import Design, Moments, moments
 from gazekin.core.methods.regression.folds import Fold, inner_folds
 
@@ -171,9 +172,13 @@ def held_out(
 ) -> np.ndarray:
     """Each frame's prediction by the fold that tests it (choices of columns × frames × targets); else NaN."""
     predicted = np.full((len(choices), *design.targets.shape), np.nan)
-    for trainer in trainers(design, folds, rate_hz, ridge=ridge):
+
+    def predict(trainer: Trainer) -> tuple[np.ndarray, np.ndarray]:
         rows = design.rows(trainer.fold.test)
-        predicted[:, rows] = predict_all([trainer.fit(columns) for columns in choices], trainer.inputs(rows))
+        return rows, predict_all([trainer.fit(columns) for columns in choices], trainer.inputs(rows))
+
+    for rows, values in side_by_side(predict, trainers(design, folds, rate_hz, ridge=ridge)):
+        predicted[:, rows] = values
     return predicted
 
 

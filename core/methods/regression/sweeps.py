@@ -8,6 +8,7 @@ from typing import get_args
 
 import numpy as np
 
+from gazekin.core.methods.cores import side_by_side
 from gazekin.core.methods.regression.channels import JOINT_SETS, Channel, by_joint, joint_set
 from gazekin.core.methods.regression.design import MOST_COLUMNS, Design
 from gazekin.core.methods.regression.folds import Fold
@@ -23,7 +24,7 @@ from gazekin.core.methods.regression.linear import (
     settings_design,
 )
 from gazekin.core.methods.regression.scores import Tally, score
-from gazekin.core.methods.regression.solve import held_out, predict_all, trainers
+from gazekin.core.methods.regression.solve import Trainer, held_out, predict_all, trainers
 from gazekin.core.progress import Progress, silent
 
 LOG_LAGS = (1, 2, 4, 8, 16, 32)
@@ -75,11 +76,8 @@ def lag_sweep(
     design = paper_design(frames, signals, lags, lags)
     steps = np.unique([1, max(2, round(CLOSED_LOOP_S * frames.rate_hz))])
     tallies: dict[tuple[str, str], Tally] = defaultdict(lambda: Tally(len(steps)))
-    progress(0, "Lag sweep")
-    for number, trainer in enumerate(
-        trainers(design, folds, frames.rate_hz, ridge=settings.ridge, rough=design.width >= WIDE)
-    ):
-        progress((number + 1) / (len(folds) + 1), "Lag sweep")
+
+    def scored(trainer: Trainer) -> dict[tuple[str, str], Tally]:
         fits = {}
         for model in LINEAR_MODELS:
             columns = _by_lag(design, model, counts)
@@ -91,8 +89,17 @@ def lag_sweep(
                 (fits[model, "log"],) = trainer.fit_nested(columns, [len(columns)])
         block = HeldOutBlock(design, trainer.fold, steps)
         drives = predict_all(list(fits.values()), block.body_inputs(trainer))
+        own = {key: Tally(len(steps)) for key in fits}
         for (key, fit), drive in zip(fits.items(), drives, strict=True):
-            block.score(tallies[key], fit, drive.T)
+            block.score(own[key], fit, drive.T)
+        return own
+
+    progress(0, "Lag sweep")
+    each_fold = trainers(design, folds, frames.rate_hz, ridge=settings.ridge, rough=design.width >= WIDE)
+    for number, own in enumerate(side_by_side(scored, each_fold)):
+        progress((number + 1) / (len(folds) + 1), "Lag sweep")
+        for key, tally in own.items():
+            tallies[key].include(tally)
     return {key: tally.scores() for key, tally in tallies.items()}
 
 
@@ -110,15 +117,17 @@ def joint_gains(frames: Frames, folds: Sequence[Fold], settings: Settings) -> di
     choices = [everything, everything[:0]]
     for columns in joints.values():
         choices += [np.setdiff1d(everything, columns), columns]
-    errors, tested = np.zeros((len(choices), 2)), []
-    for trainer in trainers(design, folds, frames.rate_hz, ridge=settings.ridge):
+
+    def squared_errors(trainer: Trainer) -> np.ndarray:
         penalty, rows = trainer.fit(everything).penalty, design.rows(trainer.fold.test)
         # An infinite penalty leaves the training mean.
         (no_model,) = trainer.fit_with(everything[:1], 1e30)
         fits = [trainer.fit_with(columns, penalty)[0] if len(columns) else no_model for columns in choices]
-        errors += np.sum((predict_all(fits, trainer.inputs(rows)) - frames.gaze[rows]) ** 2, axis=1)
-        tested.append(frames.gaze[rows])
-    gaze = np.vstack(tested)
+        return np.sum((predict_all(fits, trainer.inputs(rows)) - frames.gaze[rows]) ** 2, axis=1)
+
+    each_fold = trainers(design, folds, frames.rate_hz, ridge=settings.ridge)
+    errors = np.sum(list(side_by_side(squared_errors, each_fold)), axis=0)
+    gaze = np.vstack([frames.gaze[design.rows(fold.test)] for fold in folds])
     varies = gaze.var(axis=0) > 1e-9
     whole, mean, *rest = np.mean(errors[:, varies] / (len(gaze) * gaze.var(axis=0)[varies]), axis=1)
     pairs = zip(joints, rest[::2], rest[1::2], strict=True)
