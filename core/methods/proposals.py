@@ -109,14 +109,12 @@ def _balanced(classes: np.ndarray, most: int) -> np.ndarray:
 
 def _fit(examples: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, float]:
     """There is no intercept, so a vector unlike every example scores low for all, and is uncertain."""
-    from scipy.linalg import cho_factor, cho_solve
-
     targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
-    factor = cho_factor((examples.T @ examples).astype(float) + RIDGE * np.eye(examples.shape[1]))
-    weights = cho_solve(factor, examples.T @ targets)
+    inverse = np.linalg.inv((examples.T @ examples).astype(float) + RIDGE * np.eye(examples.shape[1]))
+    weights = inverse @ (examples.T @ targets)
     # The scores that an example would get if it were left out. A label's only example says nothing of them.
     rows = np.flatnonzero(np.bincount(classes)[classes] > 1)[:_CALIBRATION_ROWS]
-    leverage = np.sum(examples[rows] * cho_solve(factor, examples[rows].T).T, axis=1, keepdims=True)
+    leverage = np.sum(examples[rows] * (examples[rows] @ inverse), axis=1, keepdims=True)
     left_out = (examples[rows] @ weights - leverage * targets[rows]) / (1 - leverage)
     return weights.astype(np.float32), _sharpness(left_out, classes[rows])
 
