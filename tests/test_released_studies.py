@@ -23,7 +23,8 @@ from gazekin.core.vision.kept import checks_of, proposed_tiers
 
 
 @pytest.fixture
-def released(tmp_path):
+def released(tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZEKIN_CODER", "model")
     folder = shutil.copytree(Path(__file__).parent / "fixtures" / "study-1", tmp_path / "study")
     with closing(gazekin.open_study(folder)) as study:
         yield study
@@ -38,7 +39,11 @@ def test_its_recordings_open(released):
     assert kitchen.streams["skeleton"].times[10] == pytest.approx(1.2501)
     assert kitchen.streams["skeleton"].skeleton.head == 1
     assert kitchen.egovideo.frame(7).mean() == pytest.approx(90, abs=3) and len(kitchen.videos["scene"]) == 20
-    assert (released.screen.distance_mm, viewing.screen.distance_mm, kitchen.lens.size) == (650, 600, (64, 48))
+    assert (released.screen.distance_mm, viewing.screen.distance_mm, kitchen.lens.size) == (
+        650,
+        600,
+        (64, 48),
+    )
     assert released.picture(released.stimuli[viewing.trials[0].stimulus])[0, 10, 0] == 40
 
 

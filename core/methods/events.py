@@ -114,7 +114,8 @@ def run_peak_speeds(times: np.ndarray, points: np.ndarray, runs: Runs) -> np.nda
     if len(times) > 1:
         span = int(np.clip(round(0.008 / usual_period(times)), 1, len(times) - 1))
         moved = speed[(span + 1) // 2 :][: len(times) - span]
-        np.hypot(*(axis[span:] - axis[:-span] for axis in points.T), out=moved)
+        x, y = points.T
+        np.hypot(x[span:] - x[:-span], y[span:] - y[:-span], out=moved)
         moved /= np.maximum(times[span:] - times[:-span], span * usual_period(times) / 2)
     return reduce_runs(np.fmax, speed, runs.first, runs.stop)
 

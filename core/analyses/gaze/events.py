@@ -113,7 +113,10 @@ def _combine(
     }
     definitions = {name: text for name, text in _DEFINITIONS.items() if name in known}
     yield Table("events", known, "Every event", definitions=definitions)
-    if blocks := [{"session": part.session.name, **step.samples} for part, step in done if step.samples]:
+    blocks: list[dict[str, Any]] = [
+        {"session": part.session.name, **step.samples} for part, step in done if step.samples
+    ]
+    if blocks:
         if all(np.array_equal(block["time_s"], block["device_time_s"]) for block in blocks):
             for block in blocks:
                 del block["device_time_s"]

@@ -24,6 +24,8 @@ WIDE_PX = 14
 """On a flat ground, a mark that is this far from its edge somewhere is a filled shape or a broad stroke."""
 SPECK_PX = 12
 """Marks smaller than this are dirt."""
+RIM_PX = 12
+"""A mark that stays this close to a photograph's edge is the paper's edge, or the table."""
 FAINTEST_INK = 0.07
 ROUGHEST_PAPER = 0.05
 
@@ -77,7 +79,9 @@ def find_lines(image: np.ndarray, px_per_deg: float | None = None) -> Lines:
     if ground and plain:
         links = links.maximum(_links(points, np.flatnonzero(lengths < DASH_PX), DASH_GAP_PX))
         objects, lengths = _objects(points, links)
-    kept = np.flatnonzero(lengths >= SPECK_PX)
+    rim = 0 if ground else RIM_PX
+    inner = ((points >= rim) & (points < np.subtract(size, rim))).all(axis=1)
+    kept = np.flatnonzero((lengths >= SPECK_PX) & np.isin(objects, objects[inner]))
     numbers = np.unique_inverse(objects[kept]).inverse_indices
     return Lines(picture, scale, points[kept], links[kept][:, kept], numbers, plain)
 
