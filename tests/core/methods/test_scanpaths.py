@@ -61,3 +61,11 @@ def test_multimatch_agrees_with_multimatch_gaze():
 
     expected = [peer.docomparison(records(first), records(other), [800, 600]) for other in others]
     np.testing.assert_allclose(scanpaths.multimatch(first, others, (600, 800)), expected)
+
+
+def test_simplifying_drops_brief_fixations_on_a_straight_way_or_between_short_saccades():
+    straight, long_look, corner = (200, 0, 0.1), (400, 0, 0.5), (600, 0, 0.1)
+    path = np.array(
+        [(0, 0, 0.1), straight, long_look, corner, (600, 300, 0.4), (620, 300, 0.1), (620, 280, 0.1)]
+    )
+    assert scanpaths.simplified(path, (600, 800)).tolist() == path[[0, 2, 3, 4, 6]].tolist()
