@@ -72,7 +72,7 @@ class Docks(QObject):
         if workspace == self.workspace:
             return
         self.remember()
-        self.workspace = workspace
+        self.workspace, self._document.keys_code = workspace, WORKSPACES[workspace].keys_code
         saved = controls.settings().value(f"layout/{workspace}")
         if not (isinstance(saved, QByteArray) and self._window.restoreState(saved, _LAYOUT_VERSION)):
             self.reset()

@@ -35,6 +35,7 @@ class Workspace:
     icon: str
     columns: tuple[Column, ...]
     timeline_share: float = 0.33
+    keys_code: bool = True
 
     @property
     def panes(self) -> list[str]:
@@ -42,7 +43,9 @@ class Workspace:
 
 
 WORKSPACES = {
-    "Record": Workspace("record-circle-outline", ((28, ("record",)), (46, ("player",)), (26, ("scene",)))),
+    "Record": Workspace(
+        "record-circle-outline", ((28, ("record",)), (46, ("player",)), (26, ("scene",))), keys_code=False
+    ),
     "Review": Workspace(
         "play-box-outline", ((20, ("sessions",)), (53, ("player",)), (27, ("scene sync calibration events",)))
     ),
@@ -52,6 +55,9 @@ WORKSPACES = {
         0.36,
     ),
     "Analyse": Workspace(
-        "chart-line", ((23, ("sessions", "analyses")), (52, ("result dbn",)), (25, ("player scene",))), 0.2
+        "chart-line",
+        ((23, ("sessions", "analyses")), (52, ("result dbn",)), (25, ("player scene",))),
+        0.22,
+        keys_code=False,
     ),
 }

@@ -53,6 +53,7 @@ class Tour(QToolBar):
     def stop(self) -> None:
         if self._steps:
             self._document.clock.set_loop(None)
+            self.window().setFocus()  # or the search field would get it, and the space bar with it
         self._steps = []
         self.hide()
 

@@ -55,6 +55,8 @@ class Document(QObject):
         """The joints that were clicked in the 3D view."""
         self.occupied = ""
         """Why this study must stay open, such as a recording under way."""
+        self.keys_code = True
+        """Whether the labels' keys annotate. Where nobody expects that, a stray key would change their work."""
         self.jobs.failed.connect(self.failed)
         self._noticed.connect(self._follow)
         self._watch = QTimer(self, interval=_REFRESH_MS)

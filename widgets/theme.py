@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QApplication
 
 from gazekin.core.paths import RESOURCES
 
-THEMES = ("dark", "light")
 _ROLE = QPalette.ColorRole
 _PALETTE = {
     "window": (_ROLE.Window,),

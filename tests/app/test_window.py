@@ -146,3 +146,14 @@ def test_real_recording_is_annotated_analysed_and_reopened(open_window, data, qt
     again = open_window(studies.study_for(recording), "Analyse")
     assert next(iter(again.document.session.tiers["task"])) == (0, 400, "order")
     assert again.document.result.analysis == "regression"
+
+
+@pytest.mark.parametrize(("workspace", "codes"), [("Review", True), ("Annotate", True), ("Analyse", False)])
+def test_a_stray_key_changes_no_annotation_outside_the_coding_workspaces(
+    open_window, demo, qtbot, workspace, codes
+):
+    window = open_window(demo, workspace)
+    window.document.select_interval((2.0, 3.0))
+    before = demo.revision
+    qtbot.keyClick(window.docks.pane("timeline"), Qt.Key.Key_2)
+    assert (demo.revision > before) == codes

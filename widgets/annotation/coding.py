@@ -132,6 +132,9 @@ class Coding(QObject):
             self.changed.emit()
 
     def _press_key(self, key: str) -> None:
+        if not self.document.keys_code:
+            self.document.told.emit("The labels' keys work in Review and Annotate.")
+            return
         try:
             if (label := scheme_of(self.document.study).with_key(key)) and not self.intercept(label):
                 self.press(label)

@@ -74,10 +74,10 @@ class Sources(QObject):
         scheme = scheme_of(session.study)
         if session.trials and self._shown(("trials",), True):
             yield BandRow("trials", _trials(session), self._colouring(scheme, "trials"))
+        yield from ((stream.name, stream, _together(stream)) for stream in self.document.tracks("signal"))
         for name in session.stream_entries:
             if self._shown(("stream", name), name == _first_stream(session)):
                 yield name, session.streams[name], _together(session.streams[name])
-        yield from ((stream.name, stream, _together(stream)) for stream in self.document.tracks("signal"))
         for tier in self.document.tracks("tier"):
             yield BandRow(tier.name, tier, self._colouring(scheme, tier.name, _EVENT_COLOURS))
         if has_events(session) and self._shown((EVENTS,), True):

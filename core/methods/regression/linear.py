@@ -17,7 +17,6 @@ from gazekin.core.methods.regression.scores import Tally
 from gazekin.core.methods.regression.solve import Fit, Trainer, trainers
 from gazekin.core.progress import Progress, silent
 
-BASELINES = ("mean", "hold", "uniform", "central-bias")
 GAZE, BODY = 0, 1
 """The blocks of the paper's design."""
 
