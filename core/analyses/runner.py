@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing, contextmanager, suppress
@@ -67,7 +68,9 @@ def run_analysis(
     ]
     if not done:
         kept.drop()
-        name, reason = next(iter((failed or left_out).items()))
+        reasons = failed or left_out
+        counts = Counter(reasons.values())
+        name, reason = max(reasons.items(), key=lambda pair: counts[pair[1]])
         others = f" The other {len(parts) - 1} cannot be used either." if len(parts) > 1 else ""
         raise (GazekinError if failed else MissingData)(f"{name}: {reason}{others}")
     progress(_STEPS_SHARE, "Combining")

@@ -78,6 +78,7 @@ class Sources(QObject):
         for name in session.stream_entries:
             if self._shown(("stream", name), name == _first_stream(session)):
                 yield name, session.streams[name], _together(session.streams[name])
+        yield from self._chosen_channels(session)
         for tier in self.document.tracks("tier"):
             yield BandRow(tier.name, tier, self._colouring(scheme, tier.name, _EVENT_COLOURS))
         if has_events(session) and self._shown((EVENTS,), True):
@@ -88,7 +89,6 @@ class Sources(QObject):
             )
         yield from self._coded_rows(session, scheme)
         yield from ((stream.name, stream, (0, 1)) for stream in self.document.tracks("predicted gaze"))
-        yield from self._chosen_channels(session)
         for name, tier_entry in session.tier_entries.items():
             if tier_entry.recorded and self._shown(("tier", name), _tier_shown_at_first(tier_entry)):
                 colour = self._colouring(scheme, name, _EVENT_COLOURS)
