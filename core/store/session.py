@@ -101,7 +101,10 @@ class Session:
 
     def device_of(self, entry: Entry) -> Device:
         """The device whose clock a stream, video, tier or trial is on."""
-        return next(device for device in self.devices if device.id == entry.parent)
+        for device in self.devices:
+            if device.id == entry.parent:
+                return device
+        raise GazekinError("That recording has been removed from this session.")
 
     @property
     def main_device(self) -> Device:

@@ -192,7 +192,9 @@ class RoiTool(QObject):
 
     def _create(self, view: PictureView, kind: Kind, points: np.ndarray) -> None:
         """On an egovideo an ROI starts at its frame, as what it outlines was somewhere else before."""
-        assert view.source is not None
+        if view.source is None:  # its trial ended while it was being drawn
+            self.set_kind(self.kind)
+            return
         picture, time = view.source.picture, self.own_time(view)
         taken = {entry.roi.name for entry in self.rois(view)}
         name = next(f"ROI {number}" for number in range(1, len(taken) + 2) if f"ROI {number}" not in taken)
