@@ -23,7 +23,8 @@ class JobBar(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._follow)
-        jobs.changed.connect(self._follow)
+        # A progress bar repaints the window at once, and a job may start while other panes have yet to catch up.
+        jobs.changed.connect(self._follow, Qt.ConnectionType.QueuedConnection)
         self._follow()
 
     def _shown(self) -> list[Job]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from gazekin.core.errors import GazekinError
 from gazekin.core.store.entries import Stimulus, Trial, VideoEntry
 from gazekin.widgets import theme
 from gazekin.widgets.player.canvas import Canvas, Overlay, draw_overlays
@@ -111,7 +113,8 @@ class PictureView(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
+        # A job may have removed what is on show. The pane hears of that next.
+        with QPainter(self) as painter, suppress(GazekinError):
             painter.fillRect(self.rect(), theme.colour("stage"))
             canvas = Canvas(painter, self.picture_size, self.scale, tuple(self.origin.tolist()))
             bounds = self._bounds()
