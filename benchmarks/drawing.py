@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import Row, main, seconds
+from harness import Row, command_seconds, main, seconds
 
 from gazekin.core.analyses.drawing.study import ANALYSIS
 from gazekin.core.analyses.runner import run_analysis
@@ -72,6 +72,9 @@ def measure(scratch: Path) -> Iterator[Row]:
     for when in ("first run, with imports", "later run"):
         task = f"Drawing study, 35 subjects × 3 images, 10,000 baselines ({when})"
         yield Row(task, seconds(lambda: whole_study(path), 1), at_most=5)
+    words = "run", "drawing-study", path, "--out", scratch / "out", "--overwrite"
+    yield Row("Command line: that study, tables only", command_seconds(*words, "--figures"), at_most=5)
+    yield Row("Command line: that study, with every figure as SVG", command_seconds(*words), at_most=5)
     yield Row("DBN learns from 100,000 sequences", seconds(learned_model.__wrapped__), at_most=1)
     drawing, model = render(random_contours("several", rng), 3), learned_model()
     yield Row(

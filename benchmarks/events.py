@@ -74,7 +74,7 @@ def measure(scratch):
 
     inputs = {"5 min at 1000 Hz": [long]}
     if real_data():
-        inputs["9 recordings of lund2013/img"] = [pair[:2] for pair in read_folder("lund2013/img")]
+        inputs["9 real recordings of lund2013/img"] = [pair[:2] for pair in read_folder("lund2013/img")]
     for name, recordings in inputs.items():
         ours = seconds(
             lambda recordings=recordings: [detect_adaptive(*recording) for recording in recordings]
