@@ -82,7 +82,7 @@ def test_it_shows_gaze_events_and_chosen_channels(user, document):
     user.pane.rows_menu.aboutToShow.emit()
     pupil = next(action for action in user.pane.rows_menu.actions() if action.text() == "pupil")
     pupil.menu().actions()[-1].trigger()
-    assert user.canvas.rows[-1].title == "pupil: right"
+    assert [row.title for row in user.canvas.rows] == ["gaze", "pupil: right", "eye events", "annotations"]
     user.click("gaze", 42)
     assert document.clock.time == pytest.approx(42)
 
