@@ -52,7 +52,9 @@ class FlowMeasurer(QObject):
         self._check()
 
     def _check(self) -> None:
-        if (session := self._document.session) and not self._tried:
+        session = self._document.session
+        # A recording under way is shown from a study of its own, and keeps only its last few frames.
+        if session and session.study is self._document.study and not self._tried:
             self._document.jobs.start(
                 "Head motion",
                 lambda _: awaits_flow(session, detector_of(session.study)),
