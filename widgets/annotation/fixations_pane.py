@@ -47,6 +47,7 @@ class FixationsPane(Pane):
         self.tier, self.showing, self.field = QComboBox(), QComboBox(), QSpinBox()
         self.label_list, self.new_label = QListWidget(), QLineEdit(placeholderText="Add a label")
         self.progress, self._caption = QProgressBar(), controls.label(look="muted")
+        self.progress.setObjectName("coded")
         self._lay_out()
         self.coding.intercept = self._take_key
         self.loader.loaded.connect(self._repaint)
@@ -227,7 +228,7 @@ class FixationsPane(Pane):
     def _take_key(self, label: Label) -> bool:
         in_sight = not self.visibleRegion().isEmpty() and len(self.fixations) > 0
         ours = scheme_of(self.document.study).tier_of(label).name == self.tier.currentText()
-        if taken := in_sight and ours and not self.document.clock.playing:
+        if taken := in_sight and ours and not (self.document.clock.playing or self.document.interval):
             self.apply(label.name)
         return taken
 

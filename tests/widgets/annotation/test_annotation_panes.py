@@ -91,6 +91,14 @@ def test_one_key_labels_a_fixation_and_shows_the_next_uncoded(qtbot, show_pane, 
     assert list(session.tiers["gaze target"]) == [(0, 0.8, "pot"), (1, 1.8, "earlier"), (2, 2.8, "pot")]
 
 
+def test_a_selected_interval_takes_the_key_before_the_fixation(qtbot, show_pane, session, study, document):
+    scheme.add_label(study, "gaze target", "cup")
+    pane = show_pane(FixationsPane, (330, 400))
+    document.select_interval((2.0, 5.0))
+    qtbot.keyClick(pane.large, KEY.Key_1)
+    assert list(session.tiers["gaze target"]) == [(2, 5, "cup")]
+
+
 def test_the_grid_labels_many_in_one_step(qtbot, show_pane, session, study):
     scheme.add_label(study, "gaze target", "cup")
     pane = show_pane(FixationsPane, (330, 400))
